@@ -1,0 +1,66 @@
+"""Levels of a category, matched across the spellings of different files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Array
+from shiftkit.data.numbers import TRUTH_WORDS
+from shiftkit.data.places import folded
+
+MISSING, UNKNOWN = -1, -2
+"""Codes of an empty cell, and of a level that matches none of the known ones."""
+
+
+def level_text(value: object) -> str:
+    """A value as the name of a level: `1.0` is `1`."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def level_key(level: str) -> str:
+    """What spellings of one level have in common: `01` and `1.0`, `Yes` and `TRUE`, `F` and `f`."""
+    key = folded(level).replace("–", "-").replace("’", "'")
+    if key in TRUTH_WORDS:
+        return level_text(TRUTH_WORDS[key])
+    if re.fullmatch(r"[+-]?[0-9]{1,20}(\.[0-9]{0,8}|,[0-9]{1,2})?", key):
+        return f"{Decimal(key.replace(',', '.')).normalize():f}"
+    return key
+
+
+def factorize(column: pd.Series) -> tuple[Array, list[str]]:
+    """The code of each cell, and the level that each code stands for."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # Lists and the like, in cells.
+        codes, values = pd.factorize(column.astype("str"))
+    texts = [level_text(value) for value in values.tolist()]
+    levels = {text: code for code, text in enumerate(dict.fromkeys(filter(None, texts)))}
+    if len(levels) < len(texts):
+        codes = np.array([*(levels.get(text, MISSING) for text in texts), MISSING])[codes]
+    return codes, list(levels)
+
+
+def match_levels(seen: Sequence[str], known: Sequence[str], *, merge: bool) -> Array:
+    """The position in `known` of each level seen: exactly, or else by spelling if only one is alike.
+
+    Without `merge`, two levels seen never match the same known one. The result ends with MISSING, so that
+    it can be indexed with the codes of `factorize`.
+    """
+    exact = {level: position for position, level in enumerate(known)}
+    found = np.array([*(exact.get(level, UNKNOWN) for level in seen), MISSING])
+    if (found != UNKNOWN).all():
+        return found
+    alike = defaultdict(list)
+    for level, position in exact.items():
+        alike[level_key(level)].append(position)
+    for at in np.flatnonzero(found == UNKNOWN).tolist():
+        choices = alike.get(level_key(seen[at]), [])
+        if len(choices) == 1 and (merge or choices[0] not in found):
+            found[at] = choices[0]
+    return found

@@ -1,0 +1,145 @@
+"""Numbers from cells as people write them: `1.234,5`, `$1,200`, `51%`, `NA`."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shiftkit.arrays import Array, Vector
+from shiftkit.data.places import place
+from shiftkit.errors import ShiftkitError, counted, flag
+
+MISSING_WORDS = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "?",
+    "-",
+    "–",
+    "—",
+    ".",
+    "..",
+)
+TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+"""A number in which the mark may separate thousands or decimals."""
+
+_GAPS = " \u00a0\u202f\u2009'’"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    gap = f"[{thousands}{_GAPS}]"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    return rf"[+-]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Whether the column's type is already a real number or a truth value."""
+    return bool(column.dtype.kind in "biuf")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Cells as stripped text; a missing one is empty."""
+    return column.astype("str").fillna("").str.strip()
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Text without currency and percent signs, and with every kind of minus in front."""
+    bare = text.str.replace("[ \u00a0\u202f]*[$€£¥%][ \u00a0\u202f]*", "", regex=True).str.replace("−", "-")
+    return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*[0-9])-$", r"-\1", regex=True)
+
+
+def _fits(bare: pd.Series) -> dict[str, Array]:
+    return {mark: bare.str.fullmatch(pattern).to_numpy(bool) for mark, pattern in _PATTERNS.items()}
+
+
+def looks_numeric(text: pd.Series) -> Array:
+    """Which cells are numbers under either decimal mark."""
+    fits = _fits(_bare(text))
+    return np.asarray(fits["."] | fits[","])
+
+
+def _evident(fits: dict[str, Array]) -> str | None:
+    dots, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
+    return "," if commas > dots else "." if dots else None
+
+
+def evident_mark(text: pd.Series) -> str | None:
+    """The decimal mark that these cells show, if any does."""
+    return _evident(_fits(_bare(text)))
+
+
+def _decimal_mark(column: pd.Series, bare: pd.Series, fits: dict[str, Array]) -> str:
+    """The user's word settles it; then the column's own cells; then the rest of its file."""
+    if mark := column.attrs.get("decimal") or _evident(fits) or column.attrs.get("usual_decimal"):
+        return str(mark)
+    doubtful = bare.str.fullmatch(EITHER_MARK).to_numpy(bool)
+    if column.attrs.get("delimiter", ",") == ",":
+        doubtful = doubtful & bare.str.contains(",").to_numpy(bool)
+    if doubtful.any():
+        raise ShiftkitError(
+            f'In the column "{column.name}", "{bare[doubtful].iloc[0]}" ({place(column, doubtful)}) may have '
+            "decimals or thousands. Give the decimal mark with --decimal . or --decimal , "
+            "(decimal= of shiftkit.read)."
+        )
+    return "."
+
+
+def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
+    """The numbers in a column, with NaN for the rest, and which cells are neither numbers nor missing."""
+    none = np.zeros(len(column), dtype=bool)
+    if is_numeric(column):
+        return column.to_numpy(np.float64, na_value=np.nan), none
+    text, attrs = as_text(column), column.attrs
+    usual = "." if attrs.get("delimiter", ",") == "," else None
+    if (attrs.get("decimal") or attrs.get("usual_decimal") or usual) == ".":
+        with suppress(pa.ArrowInvalid):  # Plain numbers, by far the commonest case, need no patterns.
+            return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False), none
+    lower = text.str.lower()
+    missing = lower.isin(MISSING_WORDS).to_numpy(bool)
+    if (lower.isin(list(TRUTH_WORDS)).to_numpy(bool) | missing).all():
+        return lower.map(TRUTH_WORDS).to_numpy(np.float64), none
+    bare = _bare(text)
+    fits = _fits(bare)
+    mark = _decimal_mark(column, bare, fits)
+    plain = bare.where(fits[mark]).str.replace(f"[^0-9eE{mark}+-]", "", regex=True).str.replace(",", ".")
+    values = pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values / np.where(text.str.contains("%").to_numpy(bool), 100, 1), ~fits[mark] & ~missing
+
+
+def to_numbers(column: pd.Series, advice: str | None = None) -> Vector:
+    """A column as finite numbers, with NaN where a value is missing."""
+    values, stray = parse_numbers(column)
+    if stray.any():
+        advice = f"If it holds categories, name it in {flag('categorical')}." if advice is None else advice
+        raise ShiftkitError(
+            f'The column "{column.name}" should hold numbers, but {place(column, stray)} has '
+            f'"{column[stray].iloc[0]}" ({counted(int(stray.sum()), "such cell")}). Mend it. {advice}'.strip()
+        )
+    if (endless := np.isinf(values)).any():
+        raise ShiftkitError(
+            f'The column "{column.name}" is infinite at {place(column, endless)}. Mend or empty that cell.'
+        )
+    return values
+
+
+def to_weights(column: pd.Series, noun: str) -> Vector:
+    """A column of weights, none missing or negative."""
+    values = to_numbers(column, advice="")
+    for fault, at_fault in (("missing", np.isnan(values)), ("negative", values < 0)):
+        if at_fault.any():
+            raise ShiftkitError(
+                f'The {noun} "{column.name}" are {fault} in {counted(int(at_fault.sum()), "row")}, first at '
+                f"{place(column, at_fault)}. Mend or remove those rows."
+            )
+    return values

@@ -1,0 +1,53 @@
+"""Finding a column by name, and saying where a cell is."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Array
+from shiftkit.errors import ShiftkitError, listing, suggestion
+
+
+def folded(text: str) -> str:
+    """Text without the differences that people do not see: case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[ _]+", " ", folded(name))
+
+
+def match_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column called `name`, exactly or else but for case and spacing."""
+    names = list(columns)
+    if name in names:
+        return name
+    alike = [column for column in names if _loose(column) == _loose(name)]
+    if len(alike) > 1:
+        raise ShiftkitError(f'"{name}" could be any of the columns {listing(alike)}. Spell it exactly.')
+    return alike[0] if alike else None
+
+
+def find_column(name: str, columns: Iterable[str], owner: str) -> str:
+    """As `match_column`, but a missing column is an error."""
+    names = list(columns)
+    if (found := match_column(str(name), names)) is None:
+        raise ShiftkitError(f'There is no column "{name}" in {owner}. {suggestion(str(name), names)}')
+    return found
+
+
+def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column of a frame that goes by `name`."""
+    if name in frame.columns:
+        return frame[name]
+    return frame[find_column(name, frame.columns, frame.attrs.get("file", "the rows"))]
+
+
+def place(column: pd.Series | pd.DataFrame, at_fault: Array) -> str:
+    """Where the first row at fault is: `line 12 of a.csv` or `row 10`."""
+    label = column.index[int(np.argmax(at_fault))]
+    where = f"{'line' if column.index.name == 'line' else 'row'} {label}"
+    return f"{where} of {column.attrs['file']}" if "file" in column.attrs else where

@@ -1,0 +1,172 @@
+"""Rows as a weight estimator sees them: typed, encoded on demand, and summed block by block."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Array, Matrix, Vector, random_positions
+from shiftkit.data.encoding import Encoder, LazyEncoder
+from shiftkit.data.labels import read_label
+from shiftkit.data.places import column_of
+from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
+from shiftkit.errors import ShiftkitError
+from shiftkit.parallel import run
+
+T = TypeVar("T")
+
+
+class Rows:
+    """Source, target or new rows.
+
+    `X`, `frame` and `y` hold every row at once. `sum`, `map` and `sample` work at any size, and spread
+    over cores or a cluster.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        encoder: Encoder | LazyEncoder,
+        weights: Vector | None = None,
+        label: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.table = table
+        self._encoder = encoder
+        self.design = weights
+        """The design weights, or None if there are none."""
+        self.label = label
+        """The label's column in `frame`, if the estimator may read it."""
+        self.n_jobs = n_jobs
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def in_memory(self) -> bool:
+        return isinstance(self.table, MemoryTable)
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._encoder if isinstance(self._encoder, Encoder) else self._encoder()
+
+    @property
+    def fitted_encoder(self) -> Encoder | None:
+        """The encoder, if anything has needed it so far."""
+        return self._encoder if isinstance(self._encoder, Encoder) else self._encoder.fitted
+
+    @property
+    def features(self) -> list[str]:
+        """For each column of `X`, the name of the column that it came from."""
+        return self.encoder.features
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The cells as they came."""
+        return self.table.load()
+
+    @cached_property
+    def cells(self) -> list[Array]:
+        """Each feature's numbers or level codes."""
+        return self.encoder.read(self.frame)
+
+    @cached_property
+    def X(self) -> Matrix:
+        """Standardised numbers and 0/1 columns, without gaps. Read-only."""
+        X = self.encoder.matrix(self.cells, len(self))
+        X.flags.writeable = False
+        return X
+
+    @cached_property
+    def y(self) -> Array:
+        """The labels. Only an estimator that declares `reads_label` has them."""
+        if self.label is None:
+            raise ShiftkitError(
+                "These rows have no label. Give one with --label (y= in Python); "
+                "a weight estimator must declare reads_label to see it."
+            )
+        return read_label(column_of(self.frame, self.label))
+
+    @property
+    def weights(self) -> Vector:
+        """Design weights, of mean 1 over the whole table."""
+        return np.ones(len(self)) if self.design is None else self.design
+
+    def column(self, name: str) -> pd.Series:
+        """One column of `frame`, matched by name."""
+        return column_of(self.frame, name)
+
+    def weighted(self, weights: Vector | None) -> "Rows":
+        """The same rows with other weights."""
+        return self._derived(self.table, weights, slice(None))
+
+    def take(self, positions: Array) -> "Rows":
+        """The rows at these rising positions, in memory, with their weights brought back to mean 1."""
+        weights = None if self.design is None else self.design[positions] / (self.design[positions].mean() or 1)
+        return self._derived(MemoryTable(self.table.take(positions), self.table.name), weights, positions)
+
+    def sample(self, most: int, seed: int = 0) -> "Rows":
+        """At most `most` rows, in memory: the same ones however the table is stored."""
+        if len(self) <= most and self.in_memory:
+            return self
+        return self.take(random_positions(len(self), most, seed))
+
+    def sum(self, function: Callable[["Rows"], Any]) -> Any:
+        """The sum of `function(block)` over blocks of rows. It may return a number, an array or a tuple."""
+        return total(self.each(function))
+
+    def map(self, function: Callable[["Rows"], Vector]) -> Vector:
+        """`function(block)`, one number a row, for every row."""
+
+        def checked(block: Rows) -> Vector:
+            values = np.asarray(function(block), dtype=np.float64)
+            if values.shape != (len(block),):
+                raise ValueError(f"it gave values of shape {values.shape} for {len(block)} rows.")
+            return values
+
+        found, start = np.empty(len(self)), 0
+        for values in self.each(checked):
+            found[start : start + len(values)] = values
+            start += len(values)
+        return found
+
+    def each(self, function: Callable[["Rows"], T]) -> Iterator[T]:
+        """`function(block)` for each block in order."""
+        if self.in_memory and len(self) <= BLOCK_ROWS:
+            yield function(self)
+            return
+        tasks = [partial(_visit, function, part, self._stand_in(part)) for part in self.table.parts()]
+        doing = "" if self.in_memory else f"Reading {self.table.name}"
+        for results in run(tasks, self.n_jobs, doing, threads=not self.table.shared):
+            yield from results
+
+    def _stand_in(self, part: Part) -> "Rows":
+        """What a task needs besides its frames, without the table."""
+        span = slice(part.start, part.stop)
+        weights = None if self.design is None else self.design[span]
+        return self._derived(MemoryTable(pd.DataFrame(), self.table.name), weights, span)
+
+    def _derived(self, table: Table, weights: Vector | None, which: Array | slice) -> "Rows":
+        rows = Rows(table, self._encoder, weights, self.label, self.n_jobs)
+        if "cells" in vars(self):
+            rows.cells = [values[which] for values in self.cells]
+        return rows
+
+
+def _visit(function: Callable[[Rows], T], part: Part, stand_in: Rows) -> list[T]:
+    results, start = [], 0
+    for frame in part.frames():
+        span = slice(start, start := start + len(frame))
+        weights = None if stand_in.design is None else stand_in.design[span]
+        results.append(function(stand_in._derived(MemoryTable(frame, stand_in.table.name), weights, span)))
+    return results
+
+
+def total(terms: Iterator[Any]) -> Any:
+    """Add numbers, arrays, or tuples of them, in order."""
+    found = next(terms)
+    for term in terms:
+        found = tuple(a + b for a, b in zip(found, term, strict=True)) if type(term) is tuple else found + term
+    return found

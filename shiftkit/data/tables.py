@@ -1,0 +1,176 @@
+"""Tables of rows, in memory or read part by part, behind one interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from shiftkit.arrays import Array
+from shiftkit.data.places import column_of, find_column
+from shiftkit.errors import ShiftkitError
+
+BLOCK_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of rows that one task can read for itself."""
+
+    start: int
+    stop: int
+    frames: Callable[[], Iterator[pd.DataFrame]]
+
+
+class Table(ABC):
+    """Named columns of equal length."""
+
+    name: str
+    columns: list[str]
+    shared: bool = False
+    """Whether other processes and machines can read the parts."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def parts(self) -> list[Part]: ...
+
+    @abstractmethod
+    def only(self, columns: Sequence[str]) -> "Table":
+        """The same rows with fewer columns."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[pa.Table]:
+        """The cells exactly as they came, for writing back."""
+
+    def find(self, name: str) -> str:
+        """The column that goes by `name`."""
+        return find_column(name, self.columns, self.name)
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        for part in self.parts():
+            yield from part.frames()
+
+    def load(self) -> pd.DataFrame:
+        """Every row at once."""
+        return pd.concat(self.frames())
+
+    def column(self, name: str) -> pd.Series:
+        return column_of(self.only([self.find(name)]).load(), name)
+
+    def take(self, positions: Array) -> pd.DataFrame:
+        """The rows at these positions, which are in rising order."""
+        found, start = [], 0
+        for frame in self.frames():
+            first, last = np.searchsorted(positions, [start, start + len(frame)])
+            found.append(frame.take(positions[first:last] - start))
+            start += len(frame)
+        return pd.concat(found)
+
+    def working(self) -> "Table":
+        """The form to compute on: this table, unless it is better read into memory."""
+        return self
+
+
+class MemoryTable(Table):
+    """A pandas frame as a Table."""
+
+    def __init__(self, frame: pd.DataFrame, name: str = "the rows") -> None:
+        self.frame = frame
+        self.name = frame.attrs.get("file", name)
+        self.columns = list(frame.columns)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def parts(self) -> list[Part]:
+        return [
+            Part(start, min(start + BLOCK_ROWS, len(self)), partial(self._block, start))
+            for start in range(0, len(self), BLOCK_ROWS)
+        ]
+
+    def _block(self, start: int) -> Iterator[pd.DataFrame]:
+        yield self.frame.iloc[start : start + BLOCK_ROWS]
+
+    def only(self, columns: Sequence[str]) -> "MemoryTable":
+        return self if list(columns) == self.columns else MemoryTable(self.frame[list(columns)], self.name)
+
+    def batches(self) -> Iterator[pa.Table]:
+        for frame in self.frames():
+            yield pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+
+    def load(self) -> pd.DataFrame:
+        return self.frame
+
+    def take(self, positions: Array) -> pd.DataFrame:
+        return self.frame if len(positions) == len(self) else self.frame.take(positions)
+
+
+def as_table(rows: Any, name: str) -> Table:
+    """A pandas or polars frame, an array or a Table, as a Table with at least one row."""
+    table = rows.working() if isinstance(rows, Table) else MemoryTable(_as_frame(rows, name), name)
+    if not len(table) or not table.columns:
+        raise ShiftkitError(f"There are no {'columns' if len(table) else 'rows'} in {table.name}.")
+    return table
+
+
+def _as_frame(rows: Any, name: str) -> pd.DataFrame:
+    if sparse.issparse(rows):
+        raise ShiftkitError(f"A sparse matrix is not supported as {name}. Pass X.toarray().")
+    if isinstance(rows, str) or hasattr(rows, "__fspath__"):
+        raise ShiftkitError(f'Give rows as {name}, not the name of a file: shiftkit.read("{rows}") reads one.')
+    if hasattr(rows, "to_pandas"):
+        rows = rows.to_pandas()
+    if isinstance(rows, pd.Series):
+        rows = rows.to_frame("x0" if rows.name is None else rows.name)
+    try:
+        if isinstance(rows, pd.DataFrame | Mapping):
+            frame = pd.DataFrame(rows, copy=False)
+        else:
+            array = np.asarray(rows, dtype=object if isinstance(rows, list | tuple) else None)
+            frame = pd.DataFrame(array, copy=False)
+            frame = frame if array.dtype.names else frame.add_prefix("x")
+    except ValueError as error:
+        raise ShiftkitError(f"Cannot read {name} as a table of rows and columns: {error}") from error
+    frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise ShiftkitError(f'The column name "{twice}" stands twice in {name}. Rename one.')
+    for column in frame.columns[frame.dtypes == "object"]:
+        if not isinstance(next(iter(frame[column]), ""), str):
+            frame[column] = frame[column].infer_objects()
+    return frame
+
+
+def per_row(values: Any, table: Table, name: str) -> pd.Series:
+    """One value for each row of a table, given as the name of a column or as the values themselves."""
+    if isinstance(values, str):
+        return table.column(values)
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values)
+        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+            raise ShiftkitError(f"Give {name} as one value for each row, not an array of shape {array.shape}.")
+        values = pd.Series(array.ravel())
+    elif isinstance(table, MemoryTable) and _reordered(values.index, table.frame.index):
+        raise ShiftkitError(
+            f"The index of {name} has the rows of {table.name} in another order. Align them with "
+            ".loc[X.index], or pass .to_numpy() to match by position."
+        )
+    if len(values) != len(table):
+        raise ShiftkitError(f"{table.name} has {len(table):,} rows, but {name} has {len(values):,} values.")
+    values = values.infer_objects().rename(name if not values.name else str(values.name))
+    return values.set_axis(table.frame.index) if isinstance(table, MemoryTable) else values
+
+
+def _reordered(ours: pd.Index, theirs: pd.Index) -> bool:
+    return len(ours) == len(theirs) and not ours.equals(theirs) and ours.is_unique and set(ours) == set(theirs)

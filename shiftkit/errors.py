@@ -1,0 +1,77 @@
+"""Errors, warnings and the phrases that their messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class ShiftkitError(ValueError):
+    """Something that the user can mend. The message says what, where and how."""
+
+
+class ShiftkitWarning(UserWarning):
+    """A doubt about a result."""
+
+
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_quiet: ContextVar[bool] = ContextVar("quiet", default=False)
+
+
+def warn(message: str) -> None:
+    """Issue a ShiftkitWarning and record it in the result that is being made."""
+    for heard in _listeners.get():
+        if message not in heard:
+            heard.append(message)
+    if not _quiet.get():
+        warnings.warn(message, ShiftkitWarning, stacklevel=2)
+
+
+@contextmanager
+def collecting(*, quiet: bool = False) -> Iterator[list[str]]:
+    """Gather the messages given to `warn`. With `quiet`, they go nowhere else."""
+    heard: list[str] = []
+    listeners = _listeners.set((heard,) if quiet else (*_listeners.get(), heard))
+    silence = _quiet.set(quiet or _quiet.get())
+    try:
+        yield heard
+    finally:
+        _listeners.reset(listeners)
+        _quiet.reset(silence)
+
+
+@contextmanager
+def blaming(who: str, advice: str = "") -> Iterator[None]:
+    """Turn any failure of other people's code into a ShiftkitError that names its owner."""
+    try:
+        yield
+    except (ShiftkitError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise ShiftkitError(f"{who} failed: {type(error).__name__}: {error} {advice}".strip()) from error
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quoted names, cut short after `most`."""
+    quoted = [f'"{name}"' for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    names = list(known)
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"There are: {listing(names, 12)}." if names else "There are none."
+
+
+def flag(name: str) -> str:
+    """An option as both kinds of user spell it."""
+    return f"--{name} ({name.replace('-', '_')}= in Python)"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

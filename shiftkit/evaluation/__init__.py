@@ -1,0 +1,1 @@
+"""Means, losses and comparisons in the target, with intervals."""

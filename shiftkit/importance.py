@@ -1,0 +1,98 @@
+"""The one checked path from a weight estimator to weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+
+from shiftkit.arrays import Vector
+from shiftkit.contracts import WeightEstimator
+from shiftkit.data.encoding import Encoder
+from shiftkit.data.rows import Rows
+from shiftkit.data.tables import Table
+from shiftkit.errors import ShiftkitError, blaming, counted, flag, warn
+from shiftkit.registry import registry
+from shiftkit.shift import Shift
+from shiftkit.specs import name_of
+
+STAND_IN_ROWS = 200_000
+"""Rows of a streamed table on which an estimator that cannot stream is fitted."""
+
+
+def _owner(estimator: WeightEstimator) -> str:
+    entry = registry().entry_of(estimator)
+    return f'The weight estimator "{name_of(estimator)}"' + (f" ({entry.package})" if entry else "")
+
+
+def _checked(values: Any, n_rows: int, estimator: WeightEstimator) -> Vector:
+    found = np.asarray(values, dtype=np.float64)
+    if found.shape != (n_rows,):
+        fault = f"values of shape {found.shape} for {counted(n_rows, 'row')}"
+    elif not np.isfinite(found.sum()):
+        fault = f"NaN or infinite weights for {counted(int((~np.isfinite(found)).sum()), 'row')}"
+    elif found.min() < 0:
+        fault = f"negative weights for {counted(int((found < 0).sum()), 'row')}"
+    else:
+        return found
+    raise ShiftkitError(f"{_owner(estimator)} returned {fault}. That is a fault in the plugin.")
+
+
+@dataclass
+class Importance:
+    """A fitted estimator, with the scale and the cap that put new rows on the source's footing."""
+
+    estimator: WeightEstimator
+    encoder: Encoder
+    label: str | None
+    scale: float
+    cap: float
+
+    def __call__(self, table: Table, n_jobs: int | None = None) -> Vector:
+        estimator = self.estimator
+        if not estimator.weighs_new_rows:
+            raise ShiftkitError(f"{_owner(estimator)} weighs only the rows that it was fitted on.")
+        with blaming(_owner(estimator)):
+            values = Rows(table, self.encoder, None, self.label, n_jobs).map(estimator.importance)
+        return np.minimum(_checked(values, len(table), estimator) * self.scale, self.cap)
+
+
+def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance, Vector]:
+    """Fit the estimator. The source's importance comes back with mean 1 under the design weights."""
+    source = shift.source
+    streamed = not source.in_memory or (shift.kind == "sample" and not shift.target.in_memory)
+    with blaming(_owner(estimator)):
+        if streamed and not estimator.streams:
+            if not estimator.weighs_new_rows:
+                raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
+            warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
+            estimator.fit(shift.sample(STAND_IN_ROWS))
+            raw = source.map(estimator.importance)
+        else:
+            estimator.fit(shift)
+            raw = estimator.source_importance(shift)
+        raw = _checked(raw, len(source), estimator)
+    mean = _mean(raw, source.design)
+    if not mean > 0:
+        raise ShiftkitError(f"{_owner(estimator)} gave every row a weight of 0. Try another.")
+    cap = shift.trim or np.inf
+    scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, source.design, cap)
+    values = raw * scale
+    np.minimum(values, cap, out=values)
+    return Importance(estimator, source.fitted_encoder or Encoder([]), source.label, scale, cap), values
+
+
+def _mean(values: Vector, design: Vector | None) -> float:
+    return float(values.mean() if design is None else values @ design / len(values))
+
+
+def _scale_under_cap(raw: Vector, design: Vector | None, cap: float) -> float:
+    """What is cut from the heaviest rows is spread over the others, in proportion."""
+
+    def excess(log_scale: float) -> float:
+        return _mean(np.minimum(raw * np.exp(log_scale), cap), design) - 1
+
+    low = -np.log(_mean(raw, design))
+    if excess(low + 200) < 0:
+        raise ShiftkitError(f"Too few rows have any weight to keep all below {cap:g}. Raise {flag('trim')}.")
+    return float(np.exp(brentq(excess, low, low + 200, xtol=1e-14)))

@@ -1,0 +1,132 @@
+"""Putting a weight estimator, a learner and a combiner together, or saying why they do not fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.model_selection import ParameterGrid
+
+from shiftkit.arrays import Array, Vector
+from shiftkit.contracts import Combiner, Learner, WeightEstimator
+from shiftkit.data.labels import classes_of, read_label
+from shiftkit.data.rows import Rows
+from shiftkit.data.tables import MemoryTable
+from shiftkit.errors import ShiftkitError, blaming, flag, suggestion, warn
+from shiftkit.learning.inputs import Inputs
+from shiftkit.learning.predictor import Trainer
+from shiftkit.learning.training import Training
+from shiftkit.options import options_of
+from shiftkit.problem import Problem
+from shiftkit.shift import Shift
+from shiftkit.specs import build_learner, name_of, resolve, spec_of
+
+_KERNEL_ROWS = 50_000
+
+
+@dataclass
+class Lesson:
+    """The labelled rows of a problem, in memory, ready for any learner."""
+
+    rows: Rows
+    y: Array
+    task: str
+    classes: Array | None
+    seed: int
+    resample: bool
+
+    @classmethod
+    def of(cls, problem: Problem, task: str, resample: bool) -> "Lesson":
+        assert problem.label is not None
+        table = MemoryTable(problem.table.load(), problem.table.name)
+        y = read_label(table.column(problem.label), task)
+        classes = classes_of(y, problem.label) if task == "classification" else None
+        rows = Rows(table, problem.usable_encoder(), problem.design, n_jobs=problem.settings.n_jobs)
+        return cls(rows, y if classes is not None else y.astype(np.float64), task, classes, problem.seed, resample)
+
+    def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:
+        """A resolved learner's trainer, and the form of features that it takes."""
+        name, encoder = name_of(learner), self.rows.encoder
+        estimator = build_learner(learner, self.task, self.seed)
+        other = is_regressor if self.task == "classification" else is_classifier
+        if hasattr(estimator, "__sklearn_tags__") and other(estimator):
+            raise ShiftkitError(f'The learner "{name}" does not do {self.task}. Check it and {flag("task")}.')
+        if isinstance(learner, Learner) and len(self.y) > (learner.most_rows or np.inf):
+            warn(
+                f'The learner "{name}" may take hours on {len(self.y):,} rows; it suits at most '
+                f'{learner.most_rows:,}. "gradient-boosting" and "linear" scale.'
+            )
+        elif not isinstance(learner, Learner) and len(self.y) > _KERNEL_ROWS and _has_kernel(estimator):
+            warn(f'The learner "{name}" uses a kernel, and may take hours on {len(self.y):,} rows.')
+        inputs = Inputs(encoder, "scaled") if isinstance(learner, Learner) else Inputs.for_estimator(encoder, estimator)
+        return Trainer(estimator, name, self.classes, self.resample, self.seed), inputs
+
+    def training(self, X: Any, trainer: Trainer, importance: Vector, dependence: bool | None) -> Training:
+        return Training(X, self.y, importance, self.rows.weights, trainer, dependence, self.seed, self.rows.n_jobs)
+
+
+def label_dependence(estimator: WeightEstimator, shift: Shift, declared: bool) -> bool | None:
+    """Chances and weights that were made elsewhere may depend on the label without our knowing."""
+    return declared or (None if shift.kind == "selection" or estimator.reserved_columns() else False)
+
+
+def _has_kernel(estimator: Any) -> bool:
+    return any(name.rpartition("__")[2] == "kernel" for name in estimator.get_params())
+
+
+def check_composition(estimator: WeightEstimator, depends_on_label: bool, trainer: Trainer, combiner: Combiner) -> None:
+    """Refuse, before any work, what cannot work."""
+    if combiner.uses_weights and not estimator.always_equal:
+        trainer.require_weights()
+    if combiner.needs_importance and (depends_on_label or not estimator.weighs_new_rows):
+        why = "depend on the label, which new rows lack" if depends_on_label else "exist only for the source's rows"
+        raise ShiftkitError(
+            f'The combiner "{name_of(combiner)}" needs the importance of each new row, but the weights of '
+            f'"{name_of(estimator)}" {why}. Choose another combiner, such as "auto".'
+        )
+
+
+def fit_combiner(combiner: Combiner, training: Training) -> None:
+    with blaming(f'The combiner "{name_of(combiner)}"'):
+        combiner.fit(training)
+
+
+def combined(combiner: Combiner, X: Any, importance: Vector | None, classes: Array | None) -> Array:
+    """A combiner's checked predictions."""
+    with blaming(f'Predicting with the combiner "{name_of(combiner)}"'):
+        found = np.asarray(combiner.predict(X, importance), dtype=np.float64)
+    shape = (len(X),) if classes is None else (len(X), len(classes))
+    if found.shape != shape or not np.isfinite(found).all():
+        raise ShiftkitError(
+            f'The combiner "{name_of(combiner)}" or its learner gave predictions that are not finite, or of '
+            f"shape {found.shape} in place of {shape}."
+        )
+    return found
+
+
+def variants_of(learner: Any, grid: Mapping[str, Sequence[Any]] | None) -> list[Any]:
+    """A resolved learner at each point of a grid of its options. Text is converted as in a spec."""
+    known, options = learner.get_params(), options_of(type(learner))
+    for key, values in (grid or {}).items():
+        if key not in known:
+            raise ShiftkitError(f'"{name_of(learner)}" has no option {key} to tune. {suggestion(key, known)}')
+        if isinstance(values, str) or not np.iterable(values) or not len(values):
+            raise ShiftkitError(f"Give a list of values to try for the option {key}.")
+    found = []
+    for point in ParameterGrid({key: list(values) for key, values in (grid or {}).items()}):
+        for key, value in point.items():
+            if isinstance(learner, Learner) and isinstance(value, str):
+                point[key] = options[key].parse(value, name_of(learner))
+        found.append(resolve("learner", resolve("learner", learner).set_params(**point)))
+    return found
+
+
+def tuned(lesson: Lesson, training: Training, variants: list[Any]) -> tuple[Any, dict[str, float]]:
+    """The variant of least importance-weighted cross-validated loss, and the loss of each."""
+    losses = []
+    for variant in variants:
+        trial = replace(training, trainer=lesson.trainer(variant)[0])
+        (predictions,) = trial.out_of_fold([trial.importance])
+        losses.append(float(np.average(trial.loss(predictions), weights=trial.weights)))
+    return variants[int(np.argmin(losses))], dict(zip(map(spec_of, variants), losses, strict=True))

@@ -1,0 +1,241 @@
+"""The scikit-learn estimators that `fit` returns."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from shiftkit.arrays import Array, Vector
+from shiftkit.data.levels import UNKNOWN, factorize
+from shiftkit.data.numbers import to_numbers
+from shiftkit.data.rows import Rows
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.errors import ShiftkitError, collecting, counted, listing, warn
+from shiftkit.learning import composing
+from shiftkit.learning.composing import Lesson
+from shiftkit.parallel import one_thread
+from shiftkit.problem import Names, Problem, Settings, estimator_for
+from shiftkit.recipes import recipe_of
+from shiftkit.registry import registry
+from shiftkit.results import Result, detail_lines, plain
+from shiftkit.specs import resolve, spec_of
+from shiftkit.targets import Target
+from shiftkit.weighing import find_weights
+from shiftkit.weights import Weights
+
+
+class ShiftModel(Result, BaseEstimator):
+    """A learner trained for the target population. `shiftkit.fit` describes the options."""
+
+    task: ClassVar[str]
+    weights_: Weights | None
+    """The weights of the source's rows. Not kept by `save` or pickle, since they hold the source."""
+
+    def __init__(
+        self,
+        weights: Any = "auto",
+        learner: Any = "gradient-boosting",
+        combiner: Any = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        *,
+        columns: Names = None,
+        ignore: Names = None,
+        categorical: Names = None,
+        trim: float | None = None,
+        resample: bool = False,
+        tune: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        self.weights = weights
+        self.learner = learner
+        self.combiner = combiner
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.columns = columns
+        self.ignore = ignore
+        self.categorical = categorical
+        self.trim = trim
+        self.resample = resample
+        self.tune = tune
+
+    def fit(self, X: Any, y: Any, target: Target | None = None, sample_weight: Any = None) -> Self:
+        """Weigh the rows and train. Without a target there is no correction, and this is the plain learner."""
+        if y is None:
+            raise ShiftkitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if not _has_names(X):
+            check_array(X, dtype=None, ensure_all_finite=False)
+        if not isinstance(y, str) and not _has_names(y):
+            y = column_or_1d(y, warn=True)
+        with one_thread(), collecting() as heard:
+            estimator = estimator_for(self.weights, target)
+            variants = composing.variants_of(resolve("learner", self.learner), self.tune)
+            combiner = resolve("combiner", self.combiner)
+            settings = Settings(self.columns, self.ignore, self.categorical, self.trim, self.random_state, self.n_jobs)
+            problem = Problem(X, y, target, sample_weight, settings, estimator.reserved_columns())
+            lesson = Lesson.of(problem, self.task, self.resample)
+            learner, (trainer, inputs) = variants[0], lesson.trainer(variants[0])
+            shift, depends_on_label = problem.shift_for(estimator)
+            composing.check_composition(estimator, depends_on_label, trainer, combiner)
+            found = find_weights(problem, estimator, shift, depends_on_label)
+            dependence = composing.label_dependence(estimator, shift, depends_on_label)
+            training = lesson.training(inputs.of(lesson.rows), trainer, found.source_importance, dependence)
+            losses: dict[str, float] = {}
+            if len(variants) > 1:
+                learner, losses = composing.tuned(lesson, training, variants)
+                training = replace(training, trainer=lesson.trainer(learner)[0])
+            if target is None and sample_weight is not None:
+                training.trainer.scale = float(to_numbers(per_row(sample_weight, problem.table, "weights")).mean())
+            composing.fit_combiner(combiner, training)
+        self.weights_, self.inputs_, self.combiner_ = found, inputs, combiner
+        self.importance_ = found.function if combiner.needs_importance else None
+        self.has_probabilities_ = hasattr(trainer.estimator, "predict_proba")
+        if lesson.classes is not None:
+            self.classes_ = lesson.classes
+        self.n_features_in_ = len(problem.given_columns)
+        self.source_columns_ = problem.given_columns
+        self.fingerprint_ = fingerprint(lesson.rows)
+        names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
+        options = {"task": self.task, "resample": self.resample or None}
+        self.recipe_ = recipe_of("fit", problem, **names, **options)
+        entries = filter(None, map(registry().entry_of, (estimator, learner, combiner)))
+        self.plugins_ = [
+            {"kind": e.kind, "name": e.plugin.name, "package": e.package, "version": e.version} for e in entries
+        ]
+        self.summary_ = plain({
+            "task": self.task,
+            "label": problem.label,
+            "features": inputs.encoder.names,
+            "missing": {column.name: column.missing for column in inputs.encoder.columns if column.missing},
+            "learner": names["learner"],
+            "combiner": names["combiner"],
+            "details": combiner.describe() | ({"tuning_loss": losses} if losses else {}),
+            "weights": found.to_dict(),
+            "weight_facts": found.facts(),
+            "warnings": heard,
+        })  # fmt: skip
+        return self
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        table = self._table(X)
+        with one_thread():
+            importance = self.importance_(table, self.n_jobs) if self.importance_ else None
+            # Importance travels with the blocks in place of weights.
+            rows = Rows(table, self.inputs_.encoder, importance, n_jobs=self.n_jobs)
+            blocks = list(rows.each(self._predict_block))
+        for name in dict.fromkeys(name for _, unseen in blocks for name in unseen):
+            levels = sorted({level for _, unseen in blocks for level in unseen.get(name, ())})
+            warn(f'In "{name}", the source never had {listing(levels)}; such rows are predicted without it.')
+        return np.concatenate([outputs for outputs, _ in blocks])
+
+    def _predict_block(self, block: Rows) -> tuple[Array, dict[str, list[str]]]:
+        unseen = {
+            column.name: factorize(block.column(column.name)[cells == UNKNOWN])[1][:20]
+            for column, cells in zip(block.encoder.columns, block.cells, strict=True)
+            if column.levels is not None and (cells == UNKNOWN).any()
+        }
+        classes = getattr(self, "classes_", None)
+        return composing.combined(self.combiner_, self.inputs_.of(block), block.design, classes), unseen
+
+    def _table(self, X: Any) -> Table:
+        """New rows. Those without column names are taken to be in the source's order."""
+        if _has_names(X) and not isinstance(X, pd.Series):
+            return as_table(X, "the new rows")
+        if self.n_features_in_ > 1 or np.ndim(X) > 1:
+            check_array(X, dtype=None, ensure_all_finite=False)
+        table = as_table(X, "the new rows")
+        if len(table.columns) != self.n_features_in_:
+            raise ShiftkitError(
+                f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: {listing(self.source_columns_)}."
+            )
+        if self.n_features_in_ > 1 and table.columns != self.source_columns_:
+            warn(f"The new rows have no column names, and were taken to be {listing(self.source_columns_)}.")
+        return MemoryTable(table.load().set_axis(self.source_columns_, axis=1), table.name)
+
+    @property
+    def verdict(self) -> str:
+        return str(self.summary_["weights"]["verdict"])
+
+    def facts(self) -> dict[str, str]:
+        summary = self.summary_
+        facts = {
+            "Task": f'{summary["task"]} of "{summary["label"]}" from {counted(len(summary["features"]), "column")}',
+            **summary["weight_facts"],
+            "Learner": summary["learner"],
+            "Combiner": summary["combiner"],
+        }
+        return facts | detail_lines({"missing_values": summary["missing"], **summary["details"]})
+
+    def doubts(self) -> list[str]:
+        return list(self.summary_["warnings"])
+
+    def weighing(self) -> Weights:
+        check_is_fitted(self)
+        if self.weights_ is None:
+            raise ShiftkitError("A loaded model no longer has the source's rows. Write the report when fitting.")
+        return self.weights_
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain values."""
+        return {"verdict": self.verdict, **{k: v for k, v in self.summary_.items() if k != "weight_facts"}}
+
+    def _repr_html_(self) -> str:
+        return Result._repr_html_(self) if hasattr(self, "summary_") else f"<code>{type(self).__name__}</code>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"weights_": None} if "weights_" in state else state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class ShiftRegressor(RegressorMixin, ShiftModel):
+    """A regressor for the target population."""
+
+    task = "regression"
+
+    def predict(self, X: Any) -> Vector:
+        """The predicted value of each row."""
+        return self._outputs(X)
+
+
+class ShiftClassifier(ClassifierMixin, ShiftModel):
+    """A classifier for the target population."""
+
+    task = "classification"
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row."""
+        likeliest = self._outputs(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    @available_if(lambda self: getattr(self, "has_probabilities_", True))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of `classes_`."""
+        return self._outputs(X)
+
+
+def _has_names(data: Any) -> bool:
+    return isinstance(data, pd.DataFrame | pd.Series | Table | Mapping) or hasattr(data, "to_pandas")
+
+
+def fingerprint(rows: Rows) -> str:
+    """Tells whether rows are the very ones that a model was trained on, without keeping them."""
+    digest = hashlib.sha256()
+    for cells in rows.cells:
+        digest.update(np.sort(cells).astype(np.float32).tobytes())
+    return digest.hexdigest()

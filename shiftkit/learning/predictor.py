@@ -1,0 +1,85 @@
+"""One learner, fitted to weighted rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+
+from shiftkit.arrays import Array, Vector
+from shiftkit.errors import ShiftkitError, blaming, flag, listing
+from shiftkit.learning.forwarding import fit_weighted, takes_weights
+
+
+def rows_of(X: Any, which: Array) -> Any:
+    """Some rows of a matrix or a frame."""
+    return X.iloc[which] if hasattr(X, "iloc") else X[which]
+
+
+@dataclass
+class Predictor:
+    """A fitted estimator whose output has the same shape whichever classes it happened to see."""
+
+    estimator: Any
+    classes: Array | None
+
+    def predict(self, X: Any) -> Array:
+        """One value a row, or one column of probabilities a class. A hard classifier gives 0 and 1."""
+        if self.classes is None:
+            return np.asarray(self.estimator.predict(X), dtype=np.float64).reshape(len(X))
+        if not hasattr(self.estimator, "predict_proba"):
+            return np.asarray(np.asarray(self.estimator.predict(X))[:, None] == self.classes, np.float64)
+        found = np.zeros((len(X), len(self.classes)))
+        found[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
+        return found
+
+
+@dataclass
+class Trainer:
+    """An unfitted estimator, and how weights reach it."""
+
+    estimator: Any
+    name: str
+    classes: Array | None
+    resample: bool
+    seed: int
+    scale: float = 1.0
+    """The mean of the weights that the estimator sees. It sets the strength of any penalty."""
+
+    def require_weights(self) -> None:
+        if not (self.resample or takes_weights(self.estimator)):
+            raise ShiftkitError(
+                f'The learner "{self.name}" takes no sample weights. Choose another, or train it on rows '
+                f"drawn in proportion to their weights with {flag('resample')}."
+            )
+
+    def fit(self, X: Any, y: Array, weights: Vector) -> Predictor:
+        if not weights.any():
+            raise ShiftkitError("All rows of a fold have a weight of zero: the weights rest on too few rows.")
+        weights = weights * (self.scale / weights.mean())
+        equal = bool(np.allclose(weights, 1, rtol=0, atol=1e-12))
+        if not equal:
+            self.require_weights()
+            kept = self._drawn(weights) if self.resample else np.flatnonzero(weights)
+            if self.resample or len(kept) < len(y):
+                X, y, weights = rows_of(X, kept), y[kept], weights[kept]
+        counts = np.unique(y, return_counts=True) if self.classes is not None else None
+        if counts and len(counts[0]) == 1:
+            return Predictor(DummyClassifier().fit(X, y), self.classes)
+        rare = counts[0][counts[1] < 5] if counts else ()
+        advice = f"These classes have very few rows: {listing(rare)}." if len(rare) else ""
+        estimator = clone(self.estimator)
+        with blaming(f'The learner "{self.name}"', advice):
+            if equal or self.resample:
+                estimator.fit(X, y)
+            else:
+                fit_weighted(estimator, X, y, weights)
+        return Predictor(estimator, self.classes)
+
+    def _drawn(self, weights: Vector) -> Array:
+        """Systematic resampling: each row appears its weight's number of times, give or take one."""
+        rng = np.random.default_rng(self.seed)
+        marks = (rng.random() + np.arange(len(weights))) / len(weights)
+        drawn = np.searchsorted(np.cumsum(weights) / weights.sum(), marks)
+        return rng.permutation(drawn.clip(max=len(weights) - 1))

@@ -1,0 +1,92 @@
+"""What a combiner is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.errors import ShiftkitError
+from shiftkit.learning.predictor import Predictor, Trainer, rows_of
+from shiftkit.parallel import run
+
+FOLDS = 5
+
+
+@dataclass
+class Training:
+    """Labelled rows, their importance and a learner. Design weights and scaling are taken care of."""
+
+    X: Any
+    y: Array
+    importance: Vector
+    """Mean 1, without the design weights. `importance ** 0` trains the unweighted model."""
+    design: Vector
+    trainer: Trainer
+    depends_on_label: bool | None
+    """Whether importance depends on the label given the features; None if it was made elsewhere."""
+    seed: int
+    n_jobs: int | None = None
+
+    @property
+    def classes(self) -> Array | None:
+        """The classes in the order of the columns of probabilities, or None in regression."""
+        return self.trainer.classes
+
+    @property
+    def weights(self) -> Vector:
+        """Importance times design weights: what each row's loss counts for in the target."""
+        return self.importance * self.design
+
+    @property
+    def truth(self) -> Array:
+        """What a perfect predictor would give: the label, or 0/1 columns for its class."""
+        return np.asarray(self.y if self.classes is None else self.y[:, None] == self.classes, np.float64)
+
+    def fit(self, importance: Vector) -> Predictor:
+        """Train the learner on all rows with this importance."""
+        return self.trainer.fit(self.X, self.y, importance * self.design)
+
+    def fit_each(self, importances: Sequence[Vector]) -> list[Predictor]:
+        """Train one predictor for each importance, in parallel."""
+        return list(run([partial(self.fit, each) for each in importances], self.n_jobs, "Training"))
+
+    def out_of_fold(self, importances: Sequence[Vector], n_folds: int = FOLDS) -> list[Array]:
+        """For each importance, every row's prediction by a model that did not see it. Folds are shared."""
+        folds = self.folds(n_folds)
+        tasks = [partial(self._predict_held_out, each, held) for each in importances for held in folds]
+        results = list(run(tasks, self.n_jobs, "Cross-validating"))
+        return [gather(folds, results[at : at + len(folds)]) for at in range(0, len(results), len(folds))]
+
+    def loss(self, predictions: Array) -> Vector:
+        """Each row's squared error, or Brier score summed over the classes."""
+        return np.asarray(((predictions - self.truth) ** 2).reshape(len(self.y), -1).sum(axis=1))
+
+    def folds(self, n_folds: int = FOLDS, clusters: Array | None = None) -> list[Array]:
+        """For each fold, which rows are held out. Classes are spread evenly, or clusters kept whole."""
+        if len(self.y) < 2:
+            raise ShiftkitError("Cross-validation needs at least 2 rows; there is 1 sample.")
+        strata = None if self.classes is None else np.searchsorted(self.classes, self.y)
+        if clusters is None:
+            fold = deal_folds(len(self.y), n_folds, self.seed, strata)
+        else:
+            fold = deal_folds(clusters.max() + 1, n_folds, self.seed)[clusters]
+        return [fold == number for number in range(fold.max() + 1)]
+
+    def take(self, which: Array) -> "Training":
+        """The same task on some of the rows, for use inside one parallel task. Importance keeps its scale."""
+        rows = {name: rows_of(getattr(self, name), which) for name in ("X", "y", "importance", "design")}
+        return replace(self, **rows, n_jobs=1)
+
+    def _predict_held_out(self, importance: Vector, held: Array) -> Array:
+        return self.take(~held).fit(importance[~held]).predict(rows_of(self.X, held))
+
+
+def gather(folds: Sequence[Array], parts: Sequence[Array]) -> Array:
+    """The folds' predictions, back in the order of the rows."""
+    found = np.empty((len(folds[0]), *parts[0].shape[1:]))
+    for held, part in zip(folds, parts, strict=True):
+        found[held] = part
+    return found

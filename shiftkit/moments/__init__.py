@@ -1,0 +1,1 @@
+"""Published figures, and the functions of a row whose means they give."""

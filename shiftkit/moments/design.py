@@ -1,0 +1,138 @@
+"""The matrix of moment functions for a block of rows, without ever spelling out its 0/1 columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftkit.arrays import Array, Matrix, Vector
+
+
+@dataclass
+class Design:
+    """C = [1, m(z) − M], with 0 where a figure does not apply. Weights meet the figures if Cᵀw = (1, 0, …).
+
+    Rows that are alike in every share are merged into one cell when there are no numeric figures.
+    """
+
+    numbers: Matrix
+    """Numeric moment functions before `offsets` are taken off. It may be the user's own memory."""
+    offsets: Vector
+    applies: dict[int, Array]
+    """For numeric figures that skip rows, which cells they hold for."""
+    codes: Sequence[Array]
+    shares: Sequence[Vector]
+    weights: Vector
+    """Each cell's design weight; over all blocks they add up to 1."""
+    cell_of_row: Array | None = field(default=None, repr=False)
+
+    @cached_property
+    def _indicators(self) -> Any:
+        sizes = [len(shares) for shares in self.shares]
+        codes = np.column_stack(self.codes)
+        known = codes >= 0
+        columns = (codes + np.cumsum([0, *sizes[:-1]]))[known]
+        starts = np.r_[0, known.sum(axis=1).cumsum()]
+        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(codes), sum(sizes)))
+
+    @cached_property
+    def _term(self) -> Array:
+        return np.repeat(np.arange(len(self.shares)), [len(shares) for shares in self.shares])
+
+    @cached_property
+    def _goals(self) -> Vector:
+        return np.concatenate(self.shares)
+
+    def _term_totals(self, by_level: Vector) -> Vector:
+        return np.asarray(np.bincount(self._term, by_level)[self._term], np.float64)
+
+    def times(self, alpha: Vector) -> Vector:
+        """Cα."""
+        of_numbers, of_levels = np.split(alpha[1:], [len(self.offsets)])
+        index = self.numbers @ of_numbers + (alpha[0] - self.offsets @ of_numbers)
+        if self.codes:
+            index += self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
+        return np.asarray(index)
+
+    def sums(self, weights: Vector) -> Vector:
+        """Cᵀw."""
+        total = weights.sum()
+        found = [[total], weights @ self.numbers - total * self.offsets]
+        if self.codes:
+            by_level = weights @ self._indicators
+            found.append(by_level - self._goals * self._term_totals(by_level))
+        return np.concatenate(found)
+
+    def bases(self, weights: Vector) -> Vector:
+        """For each column, the weight of the cells that its figure applies to."""
+        found = np.full(1 + len(self.offsets), weights.sum())
+        for column, applies in self.applies.items():
+            found[1 + column] = weights @ applies
+        return np.r_[found, self._term_totals(weights @ self._indicators)] if self.codes else found
+
+    def squares(self, weights: Vector) -> Vector:
+        """The diagonal of `gram`."""
+        found: list[Any] = [[weights.sum()], weights @ (self.numbers - self.offsets) ** 2]
+        if self.codes:
+            by_level = weights @ self._indicators
+            found.append(by_level * (1 - 2 * self._goals) + self._goals**2 * self._term_totals(by_level))
+        return np.concatenate(found).clip(0)
+
+    def gram(self, weights: Vector) -> Matrix:
+        """Cᵀ diag(w) C."""
+        left = np.column_stack([np.ones(len(weights)), self.numbers - self.offsets])
+        weighted = left * weights[:, None]
+        if not self.codes:
+            return np.asarray(weighted.T @ left)
+        centring = sparse.block_diag([np.eye(len(shares)) - shares for shares in self.shares], format="csr")
+        across = (weighted.T @ self._indicators) @ centring
+        levels = (self._indicators.T @ (self._indicators * weights[:, None]).tocsr()).toarray()
+        return np.block([[weighted.T @ left, across], [across.T, centring.T @ levels @ centring]])
+
+    def dense(self) -> Matrix:
+        """C itself."""
+        parts = [
+            np.where(codes[:, None] < 0, 0, (codes[:, None] == np.arange(len(shares))) - shares)
+            for codes, shares in zip(self.codes, self.shares, strict=True)
+        ]
+        return np.column_stack([np.ones(len(self.weights)), self.numbers - self.offsets, *parts])
+
+    def of_rows(self, of_cells: Array) -> Array:
+        """Values of cells, repeated for their rows."""
+        return of_cells if self.cell_of_row is None else of_cells[self.cell_of_row]
+
+    def of_cells(self, of_rows: Vector) -> Vector:
+        """Values of rows, added up in their cells."""
+        if self.cell_of_row is None:
+            return of_rows
+        return np.asarray(np.bincount(self.cell_of_row, of_rows, len(self.weights)), np.float64)
+
+    def part(self, which: slice | Array) -> "Design":
+        """Some of the rows of a design whose rows were not merged."""
+        return replace(
+            self,
+            numbers=self.numbers[which],
+            applies={column: applies[which] for column, applies in self.applies.items()},
+            codes=[codes[which] for codes in self.codes],
+            weights=self.weights[which],
+        )
+
+    def merged(self) -> "Design":
+        """The same design with one cell for each combination of levels that occurs."""
+        key, size = np.zeros(len(self.weights), dtype=np.int64), 1
+        for codes, shares in zip(self.codes, self.shares, strict=True):
+            if size > 2**40:
+                key, distinct = pd.factorize(key)
+                size = len(distinct)
+            key *= len(shares) + 1
+            key += codes
+            size *= len(shares) + 1
+        cell_of_row, distinct = pd.factorize(key)
+        example = np.empty(len(distinct), dtype=np.intp)
+        example[cell_of_row] = np.arange(len(key))
+        weights = np.bincount(cell_of_row, self.weights)
+        return replace(self.part(example), weights=np.asarray(weights, np.float64), cell_of_row=cell_of_row)

@@ -1,0 +1,175 @@
+"""Published figures bound to the source's columns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Matrix, Vector
+from shiftkit.data.numbers import is_numeric
+from shiftkit.data.places import find_column
+from shiftkit.data.rows import Rows, total
+from shiftkit.errors import ShiftkitError, blaming
+from shiftkit.moments.design import Design
+from shiftkit.moments.figures import Figure
+from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
+from shiftkit.parallel import run
+
+T = TypeVar("T")
+_CACHED_CELLS = 1_000_000
+"""Numbers in one block: few enough to stay in the processor's cache between two products."""
+
+
+class MomentFunctions:
+    """The functions m(z) and their known means M. Position 0 of every vector is the constant."""
+
+    def __init__(self, numbers: Sequence[NumberTerm], shares: Sequence[ShareTerm]) -> None:
+        self.numbers, self.shares = list(numbers), list(shares)
+
+    @classmethod
+    def bind(cls, figures: Sequence[Figure], source: Rows) -> "MomentFunctions":
+        columns = source.table.columns
+        groups: dict[tuple[str, str], list[Figure]] = defaultdict(list)
+        numbers = []
+        for figure in figures:
+            if figure.statistic == "share":
+                groups[figure.variable, figure.where].append(figure)
+            else:
+                names = () if figure.function else (find_column(figure.variable, columns, source.table.name),)
+                numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns)))
+        means = {(t.columns, t.subgroup): t.figure.value for t in numbers if t.figure.statistic == "mean"}
+        for term in numbers:
+            if term.figure.statistic == "sd":
+                if (term.columns, term.subgroup) not in means:
+                    raise ShiftkitError(f'The standard deviation of "{term.figure.subject}" needs its mean too.')
+                term.centre = means[term.columns, term.subgroup]
+        if quantiles := [term for term in numbers if term.figure.statistic == "quantile"]:
+            sample = source.sample(100_000).frame
+            for term in quantiles:
+                term.settle_ties(sample)
+        return cls(numbers, [ShareTerm.bind(group, columns) for group in groups.values()])
+
+    @property
+    def terms(self) -> list[NumberTerm | ShareTerm]:
+        return [*self.numbers, *self.shares]
+
+    @property
+    def figures(self) -> list[Figure]:
+        """The figure of each position after the constant."""
+        return [figure for term in self.terms for figure in term.figures]
+
+    @property
+    def goals(self) -> Vector:
+        """M, without the constant."""
+        shares = [figure.value for term in self.shares for figure in term.figures]
+        return np.array([*(term.goal for term in self.numbers), *shares])
+
+    def only(self, terms: Sequence[NumberTerm | ShareTerm]) -> "MomentFunctions":
+        return MomentFunctions(
+            [term for term in terms if isinstance(term, NumberTerm)],
+            [term for term in terms if isinstance(term, ShareTerm)],
+        )
+
+    def involves(self, name: str, source: Rows) -> bool:
+        """Whether any figure depends on this column."""
+        for term in self.terms:
+            if name in (*term.columns, *(condition[0] for condition in term.subgroup.conditions)):
+                return True
+        functions = [term for term in self.numbers if term.figure.function]
+        return any(needs_column(term.values, name, source) for term in functions)
+
+    def design(self, frame: pd.DataFrame, weights: Vector | None = None, *, strict: bool = True) -> Design:
+        """The moment functions of these rows. Unless `strict`, a level without a figure counts as missing."""
+        numbers, offsets, applies = self._numbers(frame)
+        shares = [np.array([figure.value for figure in term.figures]) for term in self.shares]
+        codes = [term.codes(frame, strict) for term in self.shares]
+        return Design(numbers, offsets, applies, codes, shares, np.ones(len(frame)) if weights is None else weights)
+
+    def _numbers(self, frame: pd.DataFrame) -> tuple[Matrix, Vector, dict[int, Any]]:
+        goals = np.array([term.goal for term in self.numbers])
+        names = [term.columns[0] for term in self.numbers if term.is_plain]
+        if 0 < len(names) == len(goals) and all(name in frame and is_numeric(frame[name]) for name in names):
+            # Complete columns are used where they lie, unless taking off their mean later would cost digits.
+            numbers = frame[names].to_numpy(np.float64)
+            with np.errstate(all="ignore"):
+                clean = np.isfinite(np.ones(len(frame)) @ numbers).all()
+            if clean and (np.abs(goals) <= 50 * numbers[:1000].std(axis=0)).all():
+                return numbers, goals, {}
+        numbers, applies = np.empty((len(frame), len(goals)), order="F"), {}
+        for at, term in enumerate(self.numbers):
+            numbers[:, at] = term.values(frame) - term.goal
+            if (skipped := np.isnan(numbers[:, at])).any():
+                numbers[skipped, at], applies[at] = 0.0, ~skipped
+        return numbers, np.zeros(len(goals)), applies
+
+
+def needs_column(function: Callable[[pd.DataFrame], Any], name: str, source: Rows) -> bool:
+    """Whether a user's function of a frame fails, or changes, when a column is taken away."""
+    frame = source.sample(100).frame
+    with blaming("A function of the source's rows"):
+        whole = function(frame)
+    try:
+        return not np.array_equal(function(frame.drop(columns=name)), whole, equal_nan=True)
+    except Exception:
+        return True
+
+
+class Designs:
+    """The designs of all blocks of some rows: built once if the rows are in memory, else on every pass."""
+
+    def __init__(self, functions: MomentFunctions, rows: Rows) -> None:
+        self.functions, self.rows = functions, rows
+        self._blocks: list[tuple[slice, Design]] = []
+        if not rows.in_memory:
+            return
+        whole = _design(functions, len(rows), rows)
+        size = max(1000, _CACHED_CELLS // max(10, len(functions.numbers)))
+        spans = [slice(start, start + size) for start in range(0, len(rows), size)]
+        if whole.cell_of_row is not None:
+            self._blocks = [(slice(None), whole)]
+        else:
+            self._blocks = [(span, whole.part(span)) for span in spans]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a pass costs too little for a start on a sample to pay."""
+        return 0 < len(self._blocks) <= 2
+
+    def sum(self, function: Callable[[Design], Any]) -> Any:
+        """The sum of `function(design)` over the blocks."""
+        return self.sum_with(None, lambda design, _: function(design))
+
+    def sum_with(self, values: Vector | None, function: Callable[[Design, Vector], Any]) -> Any:
+        """The sum of `function(design, v)`, with v the block's share of one number a row."""
+        if self._blocks:
+            none = np.empty(0)
+            return total(self._each(lambda span, design: function(design, none if values is None else values[span])))
+        functions, n_rows = self.functions, len(self.rows)
+        if values is None:
+            return self.rows.sum(lambda block: function(_design(functions, n_rows, block), block.weights))
+        # The values travel to the workers in place of the design weights.
+        return self.rows.weighted(values).sum(lambda block: function(functions.design(block.frame), block.weights))
+
+    def map(self, function: Callable[[Design], Vector]) -> Vector:
+        """`function(design)`, one number a cell, for every row."""
+        functions = self.functions
+
+        def of_rows(design: Design) -> Vector:
+            return design.of_rows(function(design))
+
+        if self._blocks:
+            return np.concatenate(list(self._each(lambda _, design: of_rows(design))))
+        return self.rows.map(lambda block: of_rows(functions.design(block.frame)))
+
+    def _each(self, function: Callable[[slice, Design], T]) -> Iterator[T]:
+        if self.is_small:
+            return (function(*block) for block in self._blocks)
+        return run([partial(function, *block) for block in self._blocks], self.rows.n_jobs, threads=True)
+
+
+def _design(functions: MomentFunctions, n_rows: int, block: Rows) -> Design:
+    design = functions.design(block.frame, block.weights / n_rows)
+    return design if functions.numbers else design.merged()

@@ -1,0 +1,137 @@
+"""Figures from a table, or from the same content as JSON or TOML."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftkit import limits
+from shiftkit.data.levels import level_text
+from shiftkit.data.numbers import as_text, to_numbers
+from shiftkit.data.places import column_of, folded, match_column, place
+from shiftkit.errors import ShiftkitError, listing, suggestion, warn
+from shiftkit.moments.figures import STATISTICS, Figure
+
+_COLUMNS = ("variable", "level", "value", "statistic", "where")
+_SYNONYMS = {
+    "average": "mean",
+    "std": "sd",
+    "standard deviation": "sd",
+    "sum": "total",
+    "proportion": "share",
+}
+_QUARTILES = {"q1": 0.25, "median": 0.5, "q2": 0.5, "q3": 0.75}
+_SECTIONS = {
+    "means": "mean",
+    "medians": "median",
+    "sds": "sd",
+    "totals": "total",
+    "shares": "",
+    "counts": "count",
+}
+
+
+def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[Figure]:
+    """Read the columns variable and value, and level, statistic and where if they are there."""
+    if len(frame) > limits.MOMENTS:
+        raise ShiftkitError(f"There are {len(frame):,} figures; the limit is {limits.MOMENTS:,}. Merge levels.")
+    names = {name: match_column(name, frame.columns) for name in _COLUMNS}
+    written = as_text(column_of(frame, "value"))
+    names["variable"] = column_of(frame, "variable").name
+    for other in frame.columns.difference([name for name in names.values() if name]):
+        if (offer := suggestion(other, [n for n in _COLUMNS if not names[n]])).startswith("Did"):
+            raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
+        warn(f'The column "{other}" of the moments was not used.')
+    values = to_numbers(column_of(frame, "value"), advice="")
+    for at, row in enumerate(frame.to_dict("records")):
+        variable, level, statistic, where = (
+            "" if (cell := row.get(names[name])) is None or pd.isna(cell) is True else level_text(cell)
+            for name in ("variable", "level", "statistic", "where")
+        )
+        origin = place(frame, np.arange(len(frame)) == at) if located else f'"{variable}"'
+        kind, probability = _statistic(statistic or ("share" if level else "mean"), origin)
+        if np.isnan(values[at]) or not (variable or kind == "population"):
+            raise ShiftkitError(f"The moments lack a {'value' if variable else 'variable'} at {origin}.")
+        value, signed = float(values[at]), "%" in written.iloc[at]
+        if kind == "percent" and not signed:
+            value /= 100
+        elif level and kind in ("share", "total"):
+            kind = "count" if kind == "total" else "percent" if signed else kind
+        yield Figure(variable, kind, value, level, where, probability, origin=origin if located else "")
+
+
+def _statistic(text: str, origin: str) -> tuple[str, float]:
+    name = folded(text)
+    name = _SYNONYMS.get(name, name)
+    if name in _QUARTILES:
+        return "quantile", _QUARTILES[name]
+    if found := re.fullmatch(r"(?:p|q|quantile|percentile)?[ :=]*([0-9]*\.?[0-9]+)(%?)", name):
+        fraction = name.startswith("q") and float(found[1]) < 1 and not found[2]
+        return "quantile", float(found[1]) / (1 if fraction else 100)
+    known = [*(statistic for statistic in STATISTICS if statistic != "quantile"), "median", "p25"]
+    if name not in known:
+        raise ShiftkitError(f'There is no statistic "{text}" ({origin}). {suggestion(name, known)}')
+    return name, 0.5
+
+
+def _joined(key: Any) -> str:
+    return "*".join(map(level_text, key)) if isinstance(key, tuple) else level_text(key)
+
+
+def _items(content: Any, what: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(content, Mapping | pd.Series):
+        raise ShiftkitError(f"{what} must map names to values, not be {type(content).__name__}.")
+    for key, value in content.items():
+        yield _joined(key), value
+
+
+def records_of_sections(sections: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Rows of a moments table from `{"means": {"age": 41.2}, "shares": {"sex": {"F": 0.51, ...}}}`."""
+    where = sections.get("where") or ""
+    for section, content in sections.items():
+        if section == "where" or content is None:
+            continue
+        if section == "population":
+            yield {"variable": "", "statistic": section, "value": content}
+            continue
+        if section not in (*_SECTIONS, "quantiles"):
+            known = [*_SECTIONS, "quantiles", "population", "where"]
+            raise ShiftkitError(f'The moments have no section "{section}". {suggestion(section, known)}')
+        for variable, given in _items(content, f'"{section}"'):
+            row = {"variable": variable, "statistic": _SECTIONS.get(section), "where": where}
+            if section == "quantiles":
+                for key, value in _items(given, f'The quantiles of "{variable}"'):
+                    statistic = f"quantile {key}" if re.fullmatch(r"[0-9.]+", key) else key
+                    yield {**row, "statistic": statistic, "value": value}
+            elif section in ("shares", "counts"):
+                for level, value in _items(given, f'The {section} of "{variable}"'):
+                    yield {**row, "level": level, "value": value}
+            else:
+                yield {**row, "value": given}
+
+
+def records_of_document(document: Any) -> list[Mapping[str, Any]]:
+    """Rows from parsed JSON or TOML: a list of rows, one key that holds such a list, or sections."""
+    if isinstance(document, Mapping):
+        if len(document) != 1 or not isinstance(only := next(iter(document.values())), list):
+            return list(records_of_sections(document))
+        document = only
+    if not isinstance(document, list) or not all(isinstance(row, Mapping) for row in document):
+        raise ShiftkitError(f"Moments must be a list of rows with the keys {listing(_COLUMNS)}, or sections.")
+    return document
+
+
+def table_of_records(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """The rows as a frame of text, as if they had been read from a CSV file."""
+    if not records:
+        return pd.DataFrame(columns=["variable", "value"])
+    rows = [{str(key): _cell(str(key), cell) for key, cell in row.items()} for row in records]
+    return pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1))
+
+
+def _cell(key: str, cell: Any) -> str:
+    if folded(key) == "value" and isinstance(cell, float | np.floating):
+        return f"{float(cell):.17e}"  # Exact, and never mistaken for thousands.
+    return "" if cell is None else level_text(cell)

@@ -1,0 +1,181 @@
+"""The function of a row, m(z), that belongs to each kind of figure."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Array, Vector
+from shiftkit.data.levels import MISSING, UNKNOWN, factorize, match_levels
+from shiftkit.data.numbers import as_text, is_numeric, looks_numeric, to_numbers
+from shiftkit.data.places import column_of, find_column, match_column
+from shiftkit.errors import ShiftkitError, blaming, listing
+from shiftkit.moments.bands import band_codes, parse_bands
+from shiftkit.moments.figures import Figure
+
+_ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_NOT_NUMBERS = "Give shares of its levels if it holds categories."
+
+
+def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
+    """Which of the published levels or bands each cell falls in, or MISSING, or UNKNOWN."""
+    bands = parse_bands(levels, str(column.name))
+    if bands and (is_numeric(column) or looks_numeric(as_text(column.head(1000))).mean() > 0.5):
+        return band_codes(to_numbers(column, advice=""), bands)
+    codes, seen = factorize(column)
+    return np.asarray(match_levels(seen, levels, merge=False)[codes])
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """Conditions such as `region=North & age>=65`, as (column, comparison, value)."""
+
+    conditions: tuple[tuple[str, str, str], ...]
+
+    @classmethod
+    def parse(cls, figure: Figure, columns: Sequence[str]) -> "Subgroup":
+        conditions = []
+        # An ampersand parts conditions only before another comparison: "R&D" is a level.
+        for text in filter(None, re.split(r"(?:&|;| and )(?=[^&;=<>]+[=<>])", figure.where)):
+            found = re.fullmatch(r"(.+?)(<=|>=|!=|==|=|<|>)(.+)", text.strip())
+            if not found or (found[2] in _ORDERINGS and not re.fullmatch(r" *-?[0-9]+(\.[0-9]+)?", found[3])):
+                raise ShiftkitError(
+                    f'Cannot read the subgroup "{figure.where}" of "{figure.variable}". Write conditions such '
+                    "as region=North or age>=65, joined by &."
+                )
+            conditions.append((find_column(found[1].strip(), columns, "the source"), found[2], found[3].strip()))
+        return cls(tuple(conditions))
+
+    def holds(self, frame: pd.DataFrame) -> Array:
+        inside = np.ones(len(frame), dtype=bool)
+        for name, comparison, value in self.conditions:
+            column = column_of(frame, name)
+            if comparison in _ORDERINGS:
+                inside &= _ORDERINGS[comparison](to_numbers(column, advice=""), float(value))
+            else:
+                inside &= level_codes(column, [value]) == (UNKNOWN if comparison == "!=" else 0)
+        return inside
+
+
+@dataclass
+class NumberTerm:
+    """A mean, total, quantile, standard deviation or user's function."""
+
+    figure: Figure
+    columns: tuple[str, ...]
+    subgroup: Subgroup
+    centre: float = 0.0
+    """For a standard deviation, the published mean."""
+    tie: float = 0.5
+    """For a quantile, the part of the rows exactly at it that counts as below."""
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [self.figure]
+
+    @property
+    def goal(self) -> float:
+        """The target's mean of m."""
+        figure = self.figure
+        return {"quantile": figure.probability, "sd": figure.value**2}.get(figure.statistic, figure.value)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether m is the column itself."""
+        return self.figure.statistic == "mean" and not (self.figure.function or self.figure.where)
+
+    def numbers(self, frame: pd.DataFrame) -> Vector:
+        """The variable, with NaN where the figure does not apply."""
+        if function := self.figure.function:
+            with blaming(f'The moment function "{self.figure.variable}"'):
+                column = pd.Series(np.asarray(function(frame), float), frame.index, name=self.figure.variable)
+        else:
+            column = column_of(frame, self.columns[0])
+        values = to_numbers(column, _NOT_NUMBERS)
+        if self.figure.where:
+            values = np.where(self.subgroup.holds(frame), values, np.nan)
+        # A total is over the whole population, so other rows add nothing to it but still count.
+        return np.nan_to_num(values) if self.figure.statistic == "total" else values
+
+    def values(self, frame: pd.DataFrame) -> Vector:
+        """m for each row, with NaN where the figure does not apply."""
+        x, figure = self.numbers(frame), self.figure
+        if figure.statistic == "sd":
+            return (x - self.centre) ** 2
+        if figure.statistic == "quantile":
+            return np.where(np.isnan(x), np.nan, (x < figure.value) + self.tie * (x == figure.value))
+        return x
+
+    def settle_ties(self, frame: pd.DataFrame) -> None:
+        """Rows tied at a quantile count half, unless the source already has that quantile.
+
+        A median of 0 in a column that is nine tenths zeros then asks for nothing, as it should.
+        """
+        x = self.numbers(frame)
+        x = x[~np.isnan(x)]
+        if not (tied := np.mean(x == self.figure.value) if len(x) else 0):
+            return
+        below = np.mean(x < self.figure.value)
+        natural = (self.figure.probability - below) / tied
+        if 0 <= natural <= 1 or self.figure.value in (x.min(), x.max()):
+            self.tie = float(np.clip(natural, 0, 1))
+
+
+@dataclass
+class ShareTerm:
+    """The shares of one variable's levels, or of the joint cells of several."""
+
+    figures: list[Figure]
+    columns: tuple[str, ...]
+    subgroup: Subgroup
+    cells: list[tuple[str, ...]]
+
+    @classmethod
+    def bind(cls, figures: list[Figure], columns: Sequence[str]) -> "ShareTerm":
+        first = figures[0]
+        subgroup = Subgroup.parse(first, columns)
+        joiner = next((mark for mark in ("*", ":", "×", " x ") if mark in first.variable), None)
+        if joiner is None or match_column(first.variable, columns):
+            name = find_column(first.variable, columns, "the source")
+            return cls(figures, (name,), subgroup, [(figure.level,) for figure in figures])
+        names = tuple(find_column(name.strip(), columns, "the source") for name in first.variable.split(joiner))
+        cells = [tuple(part.strip() for part in figure.level.split(joiner)) for figure in figures]
+        for figure, cell in zip(figures, cells, strict=True):
+            if len(cell) != len(names):
+                raise ShiftkitError(
+                    f'The cell "{figure.level}" of "{first.variable}" needs {len(names)} levels joined by '
+                    f'"{joiner}". {figure.check}'
+                )
+        return cls(figures, names, subgroup, cells)
+
+    def codes(self, frame: pd.DataFrame, strict: bool) -> Array:
+        """The cell of each row, or MISSING where the figures do not apply. `strict` refuses other levels."""
+        if len(self.columns) == 1:
+            codes = level_codes(column_of(frame, self.columns[0]), [level for (level,) in self.cells])
+        else:
+            codes = self._joint_codes(frame)
+        if self.subgroup.conditions:
+            codes[~self.subgroup.holds(frame)] = MISSING
+        if strict and len(codes) and codes.min() == UNKNOWN:
+            rows = pd.concat([column_of(frame, name) for name in self.columns], axis=1)[codes == UNKNOWN]
+            left_out = rows.drop_duplicates().astype("str").agg("*".join, axis=1)
+            first = self.figures[0]
+            raise ShiftkitError(
+                f'The source has {listing(sorted(left_out))} in "{first.subject}", but the figures give shares '
+                f"only for {listing(figure.level for figure in self.figures)}. Add the levels that are left "
+                "out (a share of 0 is allowed), mend their spelling, or remove those rows."
+            )
+        return codes if strict else np.maximum(codes, MISSING)
+
+    def _joint_codes(self, frame: pd.DataFrame) -> Array:
+        published, seen = [], []
+        for name, parts in zip(self.columns, zip(*self.cells, strict=True), strict=True):
+            levels = list(dict.fromkeys(parts))
+            published.append([levels.index(part) for part in parts])
+            seen.append(level_codes(column_of(frame, name), levels))
+        codes = pd.MultiIndex.from_arrays(published).get_indexer(pd.MultiIndex.from_arrays(seen))
+        gaps = (np.array(seen) == MISSING).any(axis=0)
+        return np.where(gaps, MISSING, np.where(codes < 0, UNKNOWN, codes))
