@@ -1,0 +1,1 @@
+"""Ways to turn a learner and weights into a predictor."""

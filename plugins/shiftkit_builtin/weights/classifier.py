@@ -1,0 +1,43 @@
+"""Importance from a classifier that tells target rows from source rows."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from shiftkit.plugin import Matrix, Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner
+from shiftkit_builtin.weights.crossfit import CrossFit
+
+
+@dataclass
+class Classifier(WeightEstimator):
+    """The odds that a row is from the target, cross-fitted and calibrated.
+
+    `model` is a learner's name or any scikit-learn classifier.
+
+    Reference: Bickel, Brückner and Scheffer (2009), Discriminative learning under covariate shift.
+    """
+
+    model: str | BaseEstimator = "gradient-boosting:max_leaf_nodes=4,max_iter=60"
+    folds: Annotated[int, Range(least=2)] = 5
+
+    def fit(self, shift: Shift) -> None:
+        source, target = shift.source, shift.target
+        if min(len(source), len(target)) < 2:
+            raise ShiftkitError("A classifier needs at least 2 rows of the source and 2 of the target.")
+        X, weights = np.vstack([source.X, target.X]), np.r_[source.weights, target.weights]
+        in_target = np.repeat([0, 1], [len(source), len(target)])
+        model = build_learner(self.model, "classification", shift.seed)
+        self.model_, held_out = CrossFit.fit(model, X, in_target, weights, self.folds, shift.seed)
+        self._held_out = _odds(held_out[: len(source)])
+
+    def source_importance(self, shift: Shift) -> Vector:
+        return np.asarray(self.__dict__.pop("_held_out"))  # Not kept: a model file holds nothing row by row.
+
+    def importance(self, rows: Rows) -> Vector:
+        return _odds(self.model_.predict_proba(rows.X))
+
+
+def _odds(probabilities: Matrix) -> Vector:
+    return np.asarray(probabilities[:, 1] / probabilities[:, 0].clip(1e-12))

@@ -1,0 +1,50 @@
+"""Cross-fitted, calibrated class probabilities from any scikit-learn classifier."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+
+from shiftkit.plugin import Array, Matrix, ShiftkitError, Vector, deal_folds, fit_weighted, takes_weights
+
+
+@dataclass
+class CrossFit:
+    """One classifier a fold, and a logistic regression that calibrates their held-out scores."""
+
+    models: list[Any]
+    calibration: Any
+
+    @classmethod
+    def fit(
+        cls, model: Any, X: Matrix, y: Array, weights: Vector, n_folds: int, seed: int
+    ) -> tuple["CrossFit", Matrix]:
+        """Also gives each row's probabilities from the classifier that did not see it."""
+        equal = bool(np.allclose(weights, 1))
+        if not (equal or takes_weights(model)):
+            raise ShiftkitError(f"The rows have weights, which {type(model).__name__} cannot take. Use another.")
+        fold, models, parts = deal_folds(len(y), n_folds, seed, y), [], []
+        for number in np.unique(fold):
+            train, fitted = fold != number, clone(model)
+            if equal:
+                fitted.fit(X[train], y[train])
+            else:
+                fit_weighted(fitted, X[train], y[train], weights[train] / weights[train].mean())
+            models.append(fitted)
+            parts.append(_scores(fitted, X[~train]))
+        scores = np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+        calibration = LogisticRegression(max_iter=1000).fit(scores, y, sample_weight=weights)
+        return cls(models, calibration), calibration.predict_proba(scores)
+
+    def predict_proba(self, X: Matrix) -> Matrix:
+        return np.asarray(self.calibration.predict_proba(np.mean([_scores(m, X) for m in self.models], axis=0)))
+
+
+def _scores(model: Any, X: Matrix) -> Matrix:
+    """Centred log-probabilities, floored so that one overconfident row cannot take all the weight."""
+    if not hasattr(model, "predict_proba"):
+        return np.asarray(model.decision_function(X)).reshape(len(X), -1)
+    logs = np.log(model.predict_proba(X).clip(1e-3))
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))

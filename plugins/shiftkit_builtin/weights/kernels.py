@@ -1,0 +1,102 @@
+"""Gaussian kernels centred on rows, shared by uLSIF, KLIEP and KMM."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shiftkit.plugin import Array, Matrix, Rows, Shift, Vector, deal_folds, effective_size
+
+FOLDS = 5
+SELECTION_ROWS = 20_000
+"""Rows a side on which width and penalty are chosen. More would hardly change the choice."""
+_CHUNK_ROWS = 1024
+_WIDTHS = (0.15, 0.22, 0.32, 0.45, 0.65, 1.0, 2.0)
+"""As multiples of the median distance from a row to a centre."""
+
+
+def squared_distances(X: Matrix, centres: Matrix) -> Matrix:
+    squares = X @ (-2 * centres.T)
+    squares += (X * X).sum(axis=1)[:, None]
+    squares += (centres * centres).sum(axis=1)
+    return np.asarray(np.maximum(squares, 0, out=squares))
+
+
+def gaussian(squares: Array, width: float) -> Array:
+    exponent = squares * squares.dtype.type(-0.5 / width**2)
+    # Products of denormal numbers are many times slower, and add nothing.
+    return np.asarray(np.exp(np.maximum(exponent, -40, out=exponent), out=exponent))
+
+
+@dataclass
+class Gaussians:
+    """Kernels of one width."""
+
+    centres: Matrix
+    width: float
+
+    def chunks(self, rows: Rows) -> Iterator[tuple[Matrix, Vector]]:
+        """Kernel values and design weights, for so few rows at a time that they stay in the cache."""
+        X, weights = rows.X, rows.weights
+        for start in range(0, len(X), _CHUNK_ROWS):
+            span = slice(start, start + _CHUNK_ROWS)
+            yield gaussian(squared_distances(X[span], self.centres), self.width), weights[span]
+
+    def combine(self, rows: Rows, coefficients: Array) -> Array:
+        return np.concatenate([kernels @ coefficients for kernels, _ in self.chunks(rows)])
+
+    def mean(self, rows: Rows) -> Vector:
+        """The weighted mean of k."""
+        found = rows.sum(lambda block: sum(weights @ kernels for kernels, weights in self.chunks(block)))
+        return np.asarray(found / len(rows))
+
+    def mean_square(self, rows: Rows) -> Matrix:
+        """The weighted mean of kkᵀ."""
+        found = rows.sum(lambda block: sum(weighted_square(*chunk) for chunk in self.chunks(block)))
+        return np.asarray(found / len(rows))
+
+
+def weighted_square(kernels: Array, weights: Vector) -> Any:
+    scaled = kernels if (weights == 1).all() else kernels * np.sqrt(weights, dtype=kernels.dtype)[:, None]
+    return scaled.T @ scaled
+
+
+Fold = tuple[Array, Vector]
+"""Squared distances to the centres, and design weights."""
+
+
+class Trial:
+    """A sample of both sides, measured against the centres once and cut into folds."""
+
+    def __init__(self, shift: Shift, n_centres: int) -> None:
+        small = shift.sample(SELECTION_ROWS)
+        source, target = small.source, small.target
+        chances = target.weights / target.weights.sum()
+        n_centres = min(n_centres, int(np.count_nonzero(chances)))
+        chosen = np.random.default_rng(shift.seed).choice(len(target), n_centres, replace=False, p=chances)
+        self.centres = target.X[chosen]
+        to_source, to_target = (squared_distances(rows.X, self.centres) for rows in (source, target))
+        self.scale = float(np.sqrt(np.median(to_source[:: 1 + len(source) // 300]) or to_source.mean())) or 1.0
+        # A held-out row would find itself among the centres, and so favour ever narrower kernels.
+        to_target[chosen, np.arange(n_centres)] = np.inf if len(target) > 1 else 0
+        n_folds = min(FOLDS, *(int(np.count_nonzero(rows.weights)) for rows in (source, target)))
+        self.source = _cut(to_source, source.weights, n_folds, shift.seed)
+        self.target = _cut(to_target, target.weights, n_folds, shift.seed)
+        self.noise = 1 / effective_size(source.weights) + 1 / effective_size(target.weights)
+        """The size of the gain over equal weights that chance alone gives."""
+
+    def widths(self, given: float | None) -> list[float]:
+        return [given] if given else [self.scale * factor for factor in _WIDTHS]
+
+
+def _cut(squares: Matrix, weights: Vector, n_folds: int, seed: int) -> list[Fold]:
+    fold, single = deal_folds(len(weights), n_folds, seed, weights > 0), squares.astype(np.float32)
+    return [(single[fold == number], weights[fold == number]) for number in range(n_folds)]
+
+
+def held_in_and_out(sums: list[Any], folds: list[Fold]) -> tuple[Array, Array]:
+    """From each fold's weighted sum: the mean without that fold, and the mean of that fold."""
+    stacked = np.array(sums, dtype=np.float64)
+    sizes = np.array([weights.sum() for _, weights in folds]).reshape(-1, *[1] * (stacked.ndim - 1))
+    return (stacked.sum(axis=0) - stacked) / (sizes.sum() - sizes), stacked / sizes

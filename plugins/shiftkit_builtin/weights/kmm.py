@@ -1,0 +1,55 @@
+"""Kernel mean matching, in time and memory linear in the rows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from shiftkit.plugin import Design, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit_builtin.weights.kernels import Gaussians, gaussian, squared_distances
+from shiftkit_builtin.weights.moment_matching.links import Linear
+from shiftkit_builtin.weights.moment_matching.newton import solve
+
+_FITTED_ROWS = 100_000
+
+
+@dataclass
+class KMM(WeightEstimator):
+    """Weights from 0 to `upper` that bring the source's mean in a Gaussian kernel's space to the target's.
+
+    The kernel is approximated on `centers` rows (Nyström), which turns the quadratic programme into
+    penalised linear calibration and lets new rows be weighed. `penalty` is the cost of uneven weights, as a
+    multiple of the sampling noise of the two means. Left out, `width` is the median distance between rows.
+    It is fitted on at most 100,000 rows a side.
+
+    Reference: Huang, Smola, Gretton, Borgwardt and Schölkopf (2007), Correcting sample selection bias by
+    unlabeled data.
+    """
+
+    centers: Annotated[int, Range(2, 2000)] = 200
+    width: Annotated[float, Range(above=0)] | None = None
+    upper: Annotated[float, Range(above=1)] = 1000.0
+    penalty: Annotated[float, Range(above=0)] = 1.0
+
+    def fit(self, shift: Shift) -> None:
+        few, small = shift.sample(self.centers // 2), shift.sample(_FITTED_ROWS)
+        source, target = small.source, small.target
+        centres = np.vstack([few.source.X, few.target.X])
+        squares = squared_distances(centres, centres)
+        self.kernels_ = Gaussians(centres, self.width or float(np.sqrt(np.median(squares) or squares.mean())) or 1.0)
+        values, vectors = np.linalg.eigh(gaussian(squares, self.kernels_.width))
+        kept = values > 1e-8 * values[-1]
+        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        goals = self.kernels_.mean(target) @ whitening
+        design = Design(self.kernels_.combine(source, whitening), goals, {}, [], [], source.weights / len(source))
+        noise = 1 / effective_size(source.weights) + 1 / effective_size(target.weights)
+        self.link_ = Linear(0.0, min(self.upper, shift.trim or np.inf))
+        ridge = np.r_[0.0, np.full(len(goals), self.penalty * noise)]
+        alpha = solve(lambda function: function(design), self.link_, np.ones(len(ridge)), ridge=ridge).alpha
+        self.intercept_, self.alpha_ = float(alpha[0] - goals @ alpha[1:]), whitening @ alpha[1:]
+
+    def importance(self, rows: Rows) -> Vector:
+        return self.link_.weight(self.intercept_ + self.kernels_.combine(rows, self.alpha_))
+
+    def describe(self) -> dict[str, Any]:
+        return {"width": self.kernels_.width}

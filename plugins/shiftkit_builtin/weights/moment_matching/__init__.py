@@ -1,0 +1,1 @@
+"""Weights from published figures (Bertail, Clémençon, Guyonvarch and Noiry)."""

@@ -1,0 +1,90 @@
+"""Why the figures could not be met, and by how much they were missed."""
+
+import numpy as np
+
+from shiftkit.plugin import Designs, Rows, Vector, listing
+from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE, Calibration
+from shiftkit_builtin.weights.moment_matching.links import Exponential, Link
+
+NEAREST = "For the nearest fit, use the weights moment-matching:nearest=true."
+_SEARCH_ROWS, _SEARCH_TERMS = 20_000, 30
+
+
+def explain(calibration: Calibration, link: Link) -> str:
+    """The message for figures that this link cannot meet."""
+    designs = calibration.designs
+    if fault := lone_fault(designs):
+        return fault
+    if link.is_bounded and calibration.is_feasible(Exponential()):
+        return (
+            f"Weights between {link.lower:g} and {link.upper:g} cannot meet the figures for "
+            f"{listing(_at_odds(calibration, link))}, though unbounded ones can. Widen the bounds. {NEAREST}"
+        )
+    return (
+        f"No weights on these rows can meet the figures for {listing(_at_odds(calibration, Exponential()))} "
+        f"together. Check them against each other, or leave one out. {NEAREST}"
+    )
+
+
+def lone_fault(designs: Designs) -> str | None:
+    """The first figure that is out of reach whatever the others are."""
+    functions = designs.functions
+    sums, bases = (part[1:] for part in designs.sum(lambda d: (d.sums(d.weights), d.bases(d.weights))))
+    for figure, goal, excess, base in zip(functions.figures, functions.goals, sums, bases, strict=True):
+        if base == 0:
+            return f'No source row has a value for "{figure.subject}". Check its spelling, or leave it out.'
+        if figure.statistic == "share" and goal > 0 and goal + excess / base < 1e-13:
+            return (
+                f'"{figure.subject}" has a share of {goal:.3g} for "{figure.level}", but no source row has that '
+                f"level. Mend its spelling, or merge it with another level. {NEAREST}"
+            )
+
+    def extremes(block: Rows) -> list[Vector]:
+        columns = [term.numbers(block.frame)[block.weights > 0] for term in functions.numbers]
+        return [np.array([(np.nanmin(x, initial=np.inf), np.nanmax(x, initial=-np.inf)) for x in columns])]
+
+    by_block = np.array(designs.rows.sum(extremes))
+    for at, term in enumerate(functions.numbers):
+        figure, low, high = term.figure, by_block[:, at, 0].min(), by_block[:, at, 1].max()
+        if figure.statistic == "sd":
+            reachable = figure.value**2 <= (high - term.centre) * (term.centre - low)
+        else:
+            reachable = low <= figure.value <= high
+        if not reachable:
+            name = {"sd": "standard deviation", "total": "total per head"}.get(figure.statistic, figure.detail)
+            return (
+                f'Cannot reach a {name} of {figure.value:g} for "{figure.subject}": the source runs from {low:g} '
+                f"to {high:g}. {figure.check} {NEAREST}"
+            )
+    return None
+
+
+def _at_odds(calibration: Calibration, link: Link) -> list[str]:
+    """A set of variables that cannot be met together, from which none can be spared."""
+    functions, rows = calibration.designs.functions, calibration.designs.rows
+    if len(functions.terms) > _SEARCH_TERMS or len(rows) > _SEARCH_ROWS or len(functions.goals) > 300:
+        # Too costly to search. The largest coefficients of the nearest fit point the same way.
+        push = np.abs(calibration.nearest(link) * calibration.scale)[1:]
+        guilty = [functions.figures[at] for at in np.argsort(-push) if push[at] > 0.05 * push.max()]
+    else:
+        terms = functions.terms
+        for spared in functions.terms:
+            others = [term for term in terms if term is not spared]
+            if others and not Calibration(Designs(functions.only(others), rows)).is_feasible(link):
+                terms = others
+        guilty = functions.only(terms).figures
+    return list(dict.fromkeys(figure.subject for figure in guilty))
+
+
+def missed(calibration: Calibration, misses: Vector) -> dict[str, str]:
+    """Each figure that was not met, worst first, with what was reached."""
+    functions, found = calibration.designs.functions, {}
+    sizes = np.nan_to_num(np.abs(misses / calibration.scale)[1:], nan=np.inf)
+    figures, goals = functions.figures, functions.goals
+    for at in np.argsort(-sizes)[: np.count_nonzero(sizes > TOLERANCE)]:
+        figure, asked, reached = figures[at], goals[at], goals[at] + misses[1 + at]
+        if figure.statistic == "sd":
+            asked, reached = asked**0.5, reached**0.5
+        name = f"share below the {figure.detail}" if figure.statistic == "quantile" else figure.detail
+        found[f"{figure.subject} ({name})"] = f"{reached:.6g} for {asked:.6g}"
+    return found

@@ -1,0 +1,114 @@
+"""The poster's general problem: the α for which the mean of g(z, α)·m(z) comes nearest to M (its equation 1).
+
+Each moment is measured in its own standard deviations, so that units do not matter.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares, nnls
+
+from shiftkit.plugin import Array, Matrix, Rows, ShiftkitError, Vector
+from shiftkit_builtin.weights.moment_matching.basis import Basis
+from shiftkit_builtin.weights.moment_matching.links import Link
+
+_FIRM = 1e4
+"""How much more the constant moment counts than the others: weights must have mean 1."""
+
+
+@dataclass
+class FreeLink:
+    """g(z, α): the quadratic form Σ (αⱼφⱼ)², a convex link on a basis φ, or the user's own function."""
+
+    form: Link | Callable[[Any, Vector], Any] | None
+    basis: Basis | None
+    alpha: Vector = field(default_factory=lambda: np.empty(0))
+
+    def weight(self, rows: Rows) -> Vector:
+        if self.basis is None:
+            return self._own(rows, self.alpha)
+        if isinstance(self.form, Link):
+            return self.form.weight(self.alpha[0] + self.basis(rows.frame) @ self.alpha[1:])
+        return np.asarray(self.basis(rows.frame) ** 2 @ self.alpha**2)
+
+    def _own(self, rows: Rows, alpha: Vector) -> Vector:
+        assert callable(self.form)
+        return np.asarray(self.form(rows.frame, alpha), dtype=np.float64).reshape(len(rows))
+
+    def fit(
+        self,
+        rows: Rows,
+        moments: Callable[[Vector], Vector],
+        box: Sequence[Any] | None,
+        starts: int,
+        seed: int,
+    ) -> None:
+        """`moments(g)` gives the mean of g, and then the scaled mean of g·(m − M)."""
+        rng = np.random.default_rng(seed)
+        if self.basis is None:
+            self.alpha = self._fit_own(rows, moments, checked_box(box), starts, rng)
+        elif isinstance(self.form, Link):
+            self.alpha = _fit_index(self.form, self.basis(rows.frame), moments, starts, rng)
+        else:
+            self.alpha = _fit_quadratic(self.basis(rows.frame), moments)
+
+    def _fit_own(
+        self,
+        rows: Rows,
+        moments: Callable[[Vector], Vector],
+        box: Matrix,
+        starts: int,
+        rng: np.random.Generator,
+    ) -> Vector:
+        def residuals(alpha: Vector) -> Vector:
+            found = moments(self._own(rows, alpha))
+            # Weights are rescaled afterwards, so their mean only settles what the figures leave open.
+            return np.append(1e-5 * np.log(found[0]), found[1:] / found[0])
+
+        points = [box.mean(axis=1), *rng.uniform(box[:, 0], box[:, 1], (starts - 1, len(box)))]
+        return _best(residuals, points, bounds=(box[:, 0], box[:, 1]), x_scale=box[:, 1] - box[:, 0])
+
+
+def checked_box(box: Sequence[Any] | None) -> Matrix:
+    edges = np.asarray([] if box is None else box, dtype=np.float64)
+    if edges.ndim != 2 or edges.shape[1] != 2 or not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+        raise ShiftkitError("Your own link needs a box for α: box=[(low, high), ...], one finite pair a parameter.")
+    return edges
+
+
+def _fit_quadratic(basis: Matrix, moments: Callable[[Vector], Vector]) -> Vector:
+    """The form is linear in α², so non-negative least squares finds the global optimum."""
+    system = np.column_stack([moments(column) for column in (basis**2).T])
+    means = np.where(system[0] > 0, system[0], 1.0)
+    system = system / means
+    system[0] *= _FIRM
+    mixture = nnls(system, _FIRM * np.eye(len(system))[0])[0]
+    return np.asarray(np.sqrt(mixture / mixture.sum() / means))
+
+
+def _fit_index(
+    link: Link, basis: Matrix, moments: Callable[[Vector], Vector], starts: int, rng: np.random.Generator
+) -> Vector:
+    centre, spread = basis.mean(axis=0), np.where(np.ptp(basis, axis=0) > 0, basis.std(axis=0), 1.0)
+    standard = np.column_stack([np.ones(len(basis)), (basis - centre) / spread])
+
+    def residuals(beta: Vector, firmness: float = 1.0) -> Vector:
+        found = moments(link.weight(standard @ beta))
+        return np.append(firmness * np.log(found[0]), found[1:] / found[0])
+
+    size = standard.shape[1]
+    rough = _best(residuals, [np.zeros(size), *rng.normal(0, 0.5 / np.sqrt(size), (starts - 1, size))])
+    beta = _best(lambda beta: residuals(beta, _FIRM), [rough])
+    return np.append(beta[0] - (centre / spread) @ beta[1:], beta[1:] / spread)
+
+
+def _best(residuals: Callable[[Vector], Vector], points: Sequence[Array], **options: Any) -> Vector:
+    """The problem is not convex, so take the best of several descents."""
+    with np.errstate(all="ignore"):
+        usable = [point for point in points if np.isfinite(residuals(point)).all()]
+        ends = [least_squares(residuals, p, xtol=1e-14, ftol=1e-14, gtol=1e-15, **options) for p in usable]
+    if not ends:
+        raise ShiftkitError("The link gave no finite, positive weights at any starting point. Check it and its box.")
+    return np.asarray(min(ends, key=lambda end: end.cost).x)
