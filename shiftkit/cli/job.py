@@ -1,0 +1,94 @@
+"""One run of a command: its files opened, its outputs checked first, and its result shown."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+import shiftkit
+from shiftkit.cli import printing
+from shiftkit.cli.running import progress_bars
+from shiftkit.data.tables import Table
+from shiftkit.errors import collecting
+from shiftkit.files.atomic import STANDARD_STREAM, check_output
+from shiftkit.files.reading import open_table
+from shiftkit.files.records import Dialect
+from shiftkit.parallel import on_cluster
+from shiftkit.results import Result
+from shiftkit.targets import Target
+
+_INPUTS = ("source", "rows", "model", "moments", "target")
+_FOR_FACADE = ("sample_weight", "random_state", "n_jobs", "columns", "ignore", "categorical", "trim")
+
+
+class Job:
+    def __init__(self, options: dict[str, Any], heard: list[str]) -> None:
+        self.options, self.heard = options, heard
+        self.dialect = Dialect(*(options[name] for name in ("encoding", "delimiter", "decimal", "sheet")))
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The options that every function of the facade takes."""
+        return {name: self.options[name] for name in _FOR_FACADE}
+
+    def table(self, name: str) -> Table:
+        return open_table(self.options[name], self.dialect, self.options.get("stream", False))
+
+    def target(self) -> Target | None:
+        options = self.options
+        if options["moments"]:
+            return shiftkit.Moments.read(options["moments"], **vars(self.dialect))
+        if options["target"]:
+            return shiftkit.Sample(self.table("target"), options["target_weight"], options["partial"])
+        return shiftkit.Selection(options["selection"]) if options["selection"] else None
+
+    def finish(self, result: Result, content: dict[str, Any]) -> None:
+        """Write the report, and print the result. Warnings from reading files belong to it too."""
+        if self.options["report"]:
+            command = shlex.join(["shiftkit", *sys.argv[1:]])
+            result.report(self.options["report"], command, self.heard)
+        self.show(content, result)
+
+    def show(self, content: dict[str, Any], result: Result | None = None) -> None:
+        # Rows on standard output must not be mixed with the summary.
+        stream = sys.stderr if str(self.options.get("output")) == STANDARD_STREAM else sys.stdout
+        if self.options["as_json"]:
+            printing.show_json(content | {"warnings": self.heard}, stream)
+            return
+        if result is not None:
+            printing.show_result(result, stream)
+        for path in (self.options.get("output"), self.options.get("report")):
+            if path and str(path) != STANDARD_STREAM:
+                printing.show_line(f"Wrote {path}", stream)
+
+
+def _check_target(options: dict[str, Any]) -> None:
+    given = [name for name in ("moments", "target", "selection") if options[name]]
+    if len(given) > 1 or (not given and options["weights"] in ("auto", ("auto",))):
+        raise click.UsageError("Give the target as one of --moments FILE, --target FILE or --selection COL.")
+    if options["target_weight"] and not options["target"]:
+        raise click.UsageError("--target-weight goes with --target.")
+
+
+@contextmanager
+def started() -> Iterator[Job]:
+    """The current command's job."""
+    options = click.get_current_context().params
+    if "moments" in options:
+        _check_target(options)
+    taken: list[Path] = [options[name] for name in _INPUTS if options.get(name)]
+    if sum(str(path) == STANDARD_STREAM for path in taken) > 1:
+        raise click.UsageError("Only one file can come from standard input.")
+    for name in ("output", "report"):
+        if options.get(name):
+            check_output(options[name], taken)
+            taken.append(options[name])
+    with ExitStack() as stack:
+        stack.enter_context(progress_bars())
+        if options["scheduler"]:
+            stack.enter_context(on_cluster(options["scheduler"]))
+        yield Job(options, stack.enter_context(collecting()))

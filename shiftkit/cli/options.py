@@ -1,0 +1,108 @@
+"""Options that several commands share."""
+
+import csv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from shiftkit.hooks import NOUNS, Kind
+from shiftkit.registry import registry
+
+F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, allow_dash=True)
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Shell completion of plugin names."""
+
+    def complete(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+        names = {entry.plugin.name for entry in registry().entries if kind in (None, entry.kind)}
+        return sorted(name for name in names if name.startswith(start))
+
+    return complete
+
+
+def component(kind: Kind, *defaults: str, many: bool = False) -> Callable[[F], F]:
+    return click.option(
+        f"--{kind}",
+        metavar="SPEC",
+        multiple=many,
+        default=defaults if many else defaults[0],
+        show_default=True,
+        shell_complete=completer(kind),
+        help=f"The {NOUNS[kind]}, as name or name:option=value,..." + (" May be repeated." if many else ""),
+    )
+
+
+def _names(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    return [name.strip() for row in csv.reader(given) for name in row if name.strip()] or None
+
+
+def _grid(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]] | None:
+    pairs = [text.partition("=") for text in given]
+    if not all(key and values for key, _, values in pairs):
+        raise click.BadParameter("write OPTION=VALUE,VALUE,...")
+    return {key.strip(): [value.strip() for value in values.split(",")] for key, _, values in pairs} or None
+
+
+def _columns(name: str, text: str) -> Callable[[F], F]:
+    return click.option(f"--{name}", metavar="A,B", multiple=True, callback=_names, help=text)
+
+
+def problem(*, partial: bool) -> Callable[[Any], Any]:
+    """The source, the target and what plays which part."""
+    return together(
+        click.argument("source", type=PATH),
+        click.option("--moments", type=PATH, help="The target as published figures."),
+        click.option("--target", type=PATH, help="The target as unlabelled rows."),
+        click.option("--target-weight", metavar="COL", help="The weights of the target's rows."),
+        click.option("--selection", metavar="COL", help="The target as each row's chance of selection."),
+        click.option(
+            "--partial/--no-partial",
+            default=partial,
+            show_default=True,
+            help="If the target lacks columns of the source, warn and weigh on the others.",
+        ),
+        _columns("columns", "Use only these columns as features."),
+        _columns("ignore", "Never use these columns as features."),
+        _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
+        click.option("--sample-weight", metavar="COL", help="The source's design weights."),
+        click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
+        click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices."),
+        click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
+    )
+
+
+learning: Callable[[Any], Any] = together(
+    click.option("--label", metavar="COL", required=True, help="The column to predict."),
+    click.option("--task", type=click.Choice(["regression", "classification"]), help="Left out, it is inferred."),
+    click.option("--tune", metavar="OPTION=A,B", multiple=True, callback=_grid, help="Values to try in the learner."),
+    click.option("--resample", is_flag=True, help="Draw rows by weight, for a learner that takes no weights."),
+)
+rows_out: Callable[[Any], Any] = together(
+    click.option("--verbatim", is_flag=True, help="Do not guard cells that a spreadsheet would run as formulas."),
+    click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are."),
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
+cluster = click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together.")
+common: Callable[[Any], Any] = together(
+    click.option("--encoding", help="Of text files, if not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--delimiter", metavar="CHAR", help="What separates cells, if that is ambiguous."),
+    click.option("--decimal", metavar="[.|,]", help="The decimal mark, if that is ambiguous."),
+    click.option("--sheet", help="The sheet to read in a workbook that has several."),
+    click.option("--jobs", "n_jobs", type=int, help="Tasks to run at once; -1 uses every core.  [default: 1]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run tasks on this Dask scheduler."),
+    as_json,
+)

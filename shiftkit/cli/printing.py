@@ -1,0 +1,86 @@
+"""Results on a terminal. Users' text is never read as markup."""
+
+import json
+import shutil
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from shiftkit.cli.running import printable
+
+if TYPE_CHECKING:
+    from shiftkit.results import Result
+    from shiftkit.weights import Weights
+
+_BALANCE_LINES = 10
+
+
+def show_json(content: Any, stream: TextIO | None = None) -> None:
+    click.echo(json.dumps(content, indent=2, allow_nan=False), stream)
+
+
+def show_line(text: str, stream: TextIO | None = None) -> None:
+    click.echo(printable(text), stream)
+
+
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], stream: TextIO | None = None, numbers_from: int = 99
+) -> None:
+    """Columns from `numbers_from` on are set to the right. An empty header is left out."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, show_header=any(header), pad_edge=False)
+    for at, name in enumerate(header):
+        table.add_column(Text(name), justify="right" if at >= numbers_from else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(file=stream, width=shutil.get_terminal_size((160, 0)).columns, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n", stream)
+
+
+def show_result(result: "Result", stream: TextIO) -> None:
+    from shiftkit.evaluation.comparison import Comparison
+
+    if isinstance(result, Comparison):
+        show_table(("", ""), result.facts().items(), stream)
+        _show_candidates(result, stream)
+        show_line(result.verdict, stream)
+        return
+    show_line(result.verdict + "\n", stream)
+    show_table(("", ""), result.facts().items(), stream)
+    _show_balance(result.weighing(), stream)
+
+
+def _show_balance(found: "Weights", stream: TextIO) -> None:
+    from shiftkit.results import number
+
+    order = found.balance["gap_before"].abs().nlargest(_BALANCE_LINES).index
+    values = ["before", "after", "target"] if found.balance["target"].notna().any() else ["before", "after"]
+    rows = [
+        (row["variable"], row["level"], *(number(row[name]) for name in values))
+        for row in found.balance.loc[order].to_dict("records")
+    ]
+    if more := len(found.balance) - len(rows):
+        rows.append((f"and {more} more", ""))
+    show_table(("Furthest apart", "", *(name.capitalize() for name in values)), rows, stream, 2)
+
+
+def _show_candidates(table: Any, stream: TextIO) -> None:
+    from shiftkit.results import number
+
+    rows = [
+        (
+            "*" if row.recommended else "",
+            *(row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3)),
+            f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else "",
+        )
+        for row in table[table["error"] == ""].itertuples()
+    ]
+    show_table(("", "Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval"), rows, stream, 4)
+    for row in table[table["error"] != ""].itertuples():
+        show_line(f"Not run: {row.weights}, {row.learner}, {row.combiner}. {row.error}\n", stream)

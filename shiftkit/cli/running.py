@@ -1,0 +1,106 @@
+"""What surrounds every command: warnings and progress on standard error, and failures as short messages."""
+
+import functools
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from shiftkit.errors import ShiftkitError, ShiftkitWarning
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return "".join(c if c == "\n" or not (c < " " or "\x7f" <= c <= "\x9f") else repr(c)[1:-1] for c in text)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --debug, and without it show no traceback."""
+
+    @click.option("--debug", is_flag=True, help="Show the traceback of a failure.")
+    @functools.wraps(command)
+    def run(debug: bool, **options: Any) -> None:
+        try:
+            with _warnings_shown(), _stoppable():
+                command(**options)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if debug or click.get_current_context().find_root().params["debug"]:
+                raise
+            raise click.ClickException(printable(_message(error))) from error
+
+    return run
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, ShiftkitError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer columns or jobs; weigh and predict can --stream."
+    return f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
+
+
+@contextmanager
+def _warnings_shown() -> Iterator[None]:
+    shown = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            click.echo(printable(f"Warning: {message}"), file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ShiftkitWarning)
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """A request to terminate cleans up as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Show the progress of long work, if standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    from shiftkit.parallel import watching
+
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def watcher(doing: str, total: int) -> Iterator[Callable[[int], None]]:
+        task = bars.add_task(printable(doing), total=total)
+        bars.start()
+        try:
+            yield lambda steps: bars.advance(task, steps)
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
+
+    with watching(watcher if console.is_terminal else None):
+        yield

@@ -1,0 +1,85 @@
+"""The commands `weigh` and `estimate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import shiftkit
+from shiftkit.cli import options
+from shiftkit.cli.running import guarded
+
+
+@click.command()
+@options.problem(partial=True)
+@click.option("--label", metavar="COL", help="The label, which is never used as a feature.")
+@options.component("weights", "auto")
+@click.option("-o", "--output", type=options.PATH, help="Write the rows as they came, with their weights.")
+@click.option("--name", default="shift_weight", show_default=True, help="Of the new column.")
+@click.option("--population", type=click.FloatRange(0, min_open=True), help="Make the weights add up to this.")
+@options.rows_out
+@options.common
+@guarded
+def weigh(
+    label: str | None,
+    weights: str,
+    output: Path | None,
+    name: str,
+    population: float | None,
+    verbatim: bool,
+    **_: Any,
+) -> None:
+    """Weigh the rows of SOURCE so that they stand for the target."""
+    from shiftkit.cli.job import started
+    from shiftkit.files.writing import check_room, write_rows
+
+    with started() as job:
+        target, source = job.target(), job.table("source")
+        if output:
+            check_room(source, [name], output)
+        found = shiftkit.weigh(source, target, label, weights, **job.shared)
+        if output:
+            values = found.scaled(population) if population else found.values
+            write_rows(source, {name: values}, output, verbatim=verbatim)
+        job.finish(found, found.to_dict())
+
+
+@click.command()
+@options.problem(partial=True)
+@click.option("--column", metavar="COL", help="The outcome whose mean is wanted.")
+@click.option("--model", type=options.PATH, help="The model whose metric is wanted.")
+@click.option("--label", metavar="COL", help="The label, for --model or for weights that need it.")
+@click.option("--metric", metavar="NAME", help="mse (default) or mae; brier (default), accuracy, log-loss or auc.")
+@options.cluster
+@options.component("weights", "auto")
+@options.trust
+@options.common
+@guarded
+def estimate(
+    column: str | None,
+    model: Path | None,
+    label: str | None,
+    metric: str | None,
+    clusters: str | None,
+    weights: str,
+    trust: tuple[str, ...],
+    **_: Any,
+) -> None:
+    """Estimate the target's mean of a column of SOURCE, or a model's metric there."""
+    from shiftkit.cli.job import started
+
+    if bool(column) == bool(model) or (model and not label):
+        raise click.UsageError("Give either --column COL, or --model MODEL with --label COL.")
+    with started() as job:
+        found = shiftkit.estimate(
+            job.table("source"),
+            column or label,
+            job.target(),
+            weights,
+            clusters=clusters,
+            y=label,
+            model=shiftkit.load(model, trust) if model else None,
+            metric=metric,
+            **job.shared,
+        )
+        job.finish(found, found.to_dict())
