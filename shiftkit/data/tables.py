@@ -131,7 +131,7 @@ def _as_frame(rows: Any, name: str) -> pd.DataFrame:
         rows = rows.to_frame("x0" if rows.name is None else rows.name)
     try:
         if isinstance(rows, pd.DataFrame | Mapping):
-            frame = pd.DataFrame(rows, copy=False)
+            frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
         else:
             array = np.asarray(rows, dtype=object if isinstance(rows, list | tuple) else None)
             frame = pd.DataFrame(array, copy=False)

@@ -1,0 +1,68 @@
+"""The numbers that R's survey package 4.5 prints for its cluster sample of Californian schools."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shiftkit
+from shiftkit import Moments, Sample
+
+STYPE = {"stype": {"E": 4421, "H": 755, "M": 1018}}
+SCHOOL_WIDE = {"sch.wide": {"No": 1072, "Yes": 5122}}
+LINKS = ["moment-matching", "moment-matching:link=linear"]
+
+
+@pytest.fixture(scope="module")
+def schools(data):
+    return pd.read_csv(data / "survey/apiclus1.csv")
+
+
+def check(schools, target, weights, mean, error, total=None):
+    found = shiftkit.estimate(schools, "api00", target, weights, sample_weight="pw", clusters="dnum")
+    assert round(found.value, 2) == mean
+    # R's errors carry a finite-population correction for 15 districts of 757.
+    assert found.standard_error * np.sqrt(1 - 15 / 757) == pytest.approx(error, rel=1e-3)
+    if total:
+        size = None if target else schools["pw"].sum()
+        assert round(found.weights.scaled(size) @ schools["enroll"]) == total
+
+
+def test_uncalibrated(schools):
+    check(schools, None, "uniform", 644.17, 23.542, 3404940)
+
+
+@pytest.mark.parametrize("weights", LINKS)
+def test_post_stratified(schools, weights):
+    check(schools, Moments(counts=STYPE), weights, 642.31, 23.921, 3680893)
+
+
+def test_raked(schools):
+    check(schools, Moments(counts=STYPE | SCHOOL_WIDE), "moment-matching", 641.23, 23.704, 3647280)
+
+
+def test_raked_on_joint_cells(schools, data):
+    cells = pd.read_csv(data / "survey/apipop.csv").groupby(["stype", "sch.wide"]).size()
+    target = Moments(counts={("stype", "sch.wide"): cells, "comp.imp": {"No": 1712, "Yes": 4482}})
+    check(schools, target, "moment-matching", 642.61, 22.731)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "low", "high"), [("", 0.7906782, 1.7891164), (",lower=0.6,upper=1.5", 0.7198751, 1.5)]
+)
+def test_range_of_linear_calibration(schools, bounds, low, high):
+    # The design weights add up to 6194.0003, and R's bounds are on weights that add up to 6194.
+    drift = schools["pw"].sum() / 6194
+    bounds = bounds.replace("1.5", repr(float(1.5 * drift)))
+    target = Moments(totals={"enroll": 3811472}, population=6194)
+    found = shiftkit.weigh(schools, target, weights=f"moment-matching:link=linear{bounds}", sample_weight="pw")
+    ratio = found.scaled() / schools["pw"]
+    assert (round(ratio.min(), 7), round(ratio.max(), 7)) == (low, high)
+
+
+@pytest.mark.parametrize(("weights", "gap"), [("auto", 0.05), ("moment-matching", 1e-8)])
+def test_job_offers_are_balanced_against_the_vacancy_survey(data, weights, gap):
+    offers, survey = (shiftkit.read(data / f"survey/{name}.csv") for name in ("admin", "jvs"))
+    found = shiftkit.weigh(offers, Sample(survey, "weight"), "single_shift", weights)
+    assert set(found.balance["variable"]) == {"private", "size", "nace", "region"}
+    assert found.balance["gap_before"].abs().max() > 0.3
+    assert found.balance["gap_after"].abs().max() < gap
