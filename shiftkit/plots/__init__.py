@@ -1,0 +1,12 @@
+"""The report's plots. Each takes a result and perhaps `ax`, and returns matplotlib axes.
+
+Without `ax`, the plot gets a figure of its own, `axes.figure`, that pyplot knows nothing of: no backend is
+chosen and no setting is changed. To see it in a window or a notebook, pass `ax=plt.gca()`.
+"""
+
+from shiftkit.plots.distributions import distribution
+from shiftkit.plots.gains import candidates, gain_curve
+from shiftkit.plots.gaps import balance
+from shiftkit.plots.spread import overlap, weights
+
+__all__ = ["balance", "candidates", "distribution", "gain_curve", "overlap", "weights"]

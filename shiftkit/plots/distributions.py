@@ -1,0 +1,117 @@
+"""One variable in the source, the weighted source and the target."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from shiftkit.arrays import Vector
+from shiftkit.balance import MISSING_LEVEL, UNKNOWN_LEVEL
+from shiftkit.data.places import find_column
+from shiftkit.errors import ShiftkitError
+from shiftkit.plots import canvas
+from shiftkit.plots.canvas import Sides
+from shiftkit.plots.gaps import largest_gaps
+from shiftkit.plots.samples import numbers_of
+from shiftkit.results import Result
+from shiftkit.weights import Weights
+
+_MOST_LEVELS = 10
+_FEW_VALUES = 6
+"""A number with no more distinct values than this is drawn like a category."""
+_SIDES = {"before": "Source", "after": "Weighted", "target": "Target"}
+
+
+def distribution(result: Result, ax: Axes | None = None, *, variable: str | None = None) -> Axes:
+    """Shares of a category, or a histogram of a number. Left out, `variable` is the one furthest from the target."""
+    found = result.weighing()
+    known = list(largest_gaps(found).index)
+    if not known:
+        raise ShiftkitError("There is no variable to plot: no column of the source serves as a feature.")
+    name = known[0] if variable is None else find_column(variable, known, "the table of balance")
+    ax, note = canvas.axes(ax), ""
+    shares = _shares(found, name)
+    if shares.empty:
+        _draw_numbers(ax, found, name)
+    else:
+        _draw_shares(ax, _furthest(shares))
+        note = f" ({_MOST_LEVELS} of {len(shares):,} levels)" if len(shares) > _MOST_LEVELS else ""
+    title = canvas.shortened(name, 36 - len(note)) + note
+    ax.set_title(title, pad=22, fontweight="bold", fontsize="medium", **canvas.LITERAL)
+    canvas.legend(ax)
+    return ax
+
+
+def _shares(found: Weights, name: str) -> pd.DataFrame:
+    """The exact share of each level on each side. Empty for a number."""
+    shift, table = found.shift, found.balance
+    if shift.kind == "moments":
+        is_share = np.array([figure.statistic == "share" for figure in shift.moments.figures])
+    else:
+        is_share = table["variable"].isin([c.name for c in shift.source.encoder.columns if c.levels is not None])
+    shares = table[is_share & (table["variable"] == name)].set_index("level")[list(_SIDES)]
+    if shift.kind != "moments":
+        # Published levels have an order that means something; those of rows come as they were met.
+        shares = shares.loc[sorted(shares.index.unique(), key=_natural)]
+    return shares.rename(columns=_SIDES).dropna(axis=1, how="all")
+
+
+def _natural(level: str) -> tuple[bool, str]:
+    """Orders "9" before "10", and puts "(missing)" and the like last."""
+    return level in (MISSING_LEVEL, UNKNOWN_LEVEL), re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold())
+
+
+def _furthest(shares: pd.DataFrame) -> pd.DataFrame:
+    """The levels on which the sides differ most, still in their own order."""
+    apart = (shares.max(axis=1) - shares.min(axis=1)).to_numpy()
+    return shares.iloc[np.sort(np.argsort(-apart, kind="stable")[:_MOST_LEVELS])]
+
+
+def _draw_shares(ax: Axes, shares: pd.DataFrame) -> None:
+    lines = np.arange(len(shares))
+    for side, offset, colour, alpha in (("Source", -0.18, canvas.SOURCE, 0.5), ("Weighted", 0.18, canvas.WEIGHTED, 1)):
+        if side in shares:
+            ax.barh(lines + offset, shares[side], 0.34, color=colour, alpha=alpha, label=side)
+    if "Target" in shares:
+        ax.vlines(shares["Target"], lines - 0.44, lines + 0.44, color=canvas.TARGET, linewidth=1.8, label="Target")
+    canvas.name_lines(ax, shares.index, 20)
+    canvas.number_ticks(ax.xaxis, percent=True)
+
+
+def _draw_numbers(ax: Axes, found: Weights, name: str) -> None:
+    sides = numbers_of(found, name)
+    pooled = np.concatenate([values for values, _ in sides.values()])
+    distinct = np.unique(pooled)
+    if not len(distinct):
+        ax.plot([], [], " ", label="No values among the rows drawn")
+    elif len(distinct) <= _FEW_VALUES and found.shift.kind != "moments":
+        totals = pd.DataFrame({
+            side: [weights[values == value].sum() for value in distinct] for side, (values, weights) in sides.items()
+        }, index=[canvas.value_text(value) for value in distinct])  # fmt: skip
+        _draw_shares(ax, totals / totals.sum())
+    else:
+        canvas.histograms(ax, sides, _edges(pooled, sides))
+        canvas.number_ticks(ax.xaxis)
+        if found.shift.kind == "moments":
+            _mark_figure(ax, found, name)
+
+
+def _edges(pooled: Vector, sides: Sides) -> Vector:
+    """Bins that one outlier cannot squeeze, and that hold equally many whole numbers each."""
+    low, high = np.quantile(pooled, [0.002, 0.998], method="nearest")
+    if low == high:
+        low, high = pooled.min(), pooled.max()
+    count = canvas.bin_count(sides)
+    if low == high or (np.all(pooled % 1 == 0) and high - low < 1000):
+        step = np.ceil((high - low + 1) / count)
+        return np.asarray(low - 0.5 + step * np.arange((high - low) // step + 2))
+    return np.asarray(np.linspace(low, high, count + 1))
+
+
+def _mark_figure(ax: Axes, found: Weights, name: str) -> None:
+    """Published figures give no distribution, only a point of it."""
+    figures = [term.figure for term in found.shift.moments.numbers if term.figure.subject == name]
+    figure = next(figure for figure in figures if figure.statistic != "sd")
+    detail = figure.detail if figure.statistic == "quantile" else "mean"
+    ax.axvline(figure.value, color=canvas.TARGET, linewidth=1.5, label=f"Target {detail}")

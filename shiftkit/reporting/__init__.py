@@ -1,0 +1,1 @@
+"""The HTML report: one page that says whether the correction worked, and whether it was worth it."""

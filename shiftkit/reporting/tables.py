@@ -1,0 +1,106 @@
+"""The report's tables, as text cut to a size that a page can hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.errors import counted
+from shiftkit.evaluation.comparison import Comparison
+from shiftkit.plots.canvas import shortened, value_text
+from shiftkit.plots.gaps import largest_gaps, shows_target
+from shiftkit.plots.samples import cells_at
+from shiftkit.results import number
+from shiftkit.weights import Weights
+
+_MOST_LINES = 1000
+_MOST_MISSING = 15
+_HEAVY_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    lines: Sequence[Sequence[str]]
+    numbers: range
+    """The columns that are set to the right."""
+    note: str = ""
+    marked: int | None = None
+    """The line that stands out."""
+
+
+def balance(found: Weights) -> Grid:
+    """Every mean and share, or else those with the largest gaps, grouped by variable."""
+    table = found.balance
+    furthest = table[["gap_before", "gap_after"]].abs().max(axis=1)
+    # A variable of very many levels must not crowd the others out.
+    rank = furthest.groupby(table["variable"]).rank(method="first", ascending=False)
+    kept = pd.DataFrame({"rank": rank, "gap": -furthest}).sort_values(["rank", "gap"]).index[:_MOST_LINES]
+    order = {name: at for at, name in enumerate(largest_gaps(found).index)}
+    shown = table.loc[kept.sort_values()].sort_values("variable", key=lambda names: names.map(order), kind="stable")
+    values, gaps = {"before": "Source", "after": "Weighted"}, {"gap_before": "Gap"}
+    if shows_target(found):
+        values, gaps = values | {"target": "Target"}, {"gap_before": "Gap before", "gap_after": "Gap after"}
+    lines = [
+        (
+            *(shortened(row[name], 80) for name in ("variable", "level")),
+            *(number(round(row[name], 12) + 0.0) for name in values),
+            *("" if np.isnan(row[name]) else f"{row[name]:z.3f}" for name in gaps),
+        )
+        for row in shown.to_dict("records")
+    ]
+    header = ("Variable", "Level", *values.values(), *gaps.values())
+    note = f"Left out: {counted(len(table) - len(shown), 'line')} with smaller gaps." if len(shown) < len(table) else ""
+    return Grid(header, lines, range(2, len(header)), note)
+
+
+def heaviest(found: Weights) -> Grid:
+    """The heaviest rows, with their cells in the columns that are furthest from the target."""
+    weights, source = found.heaviest, found.shift.source
+    names = list(largest_gaps(found).index)
+    if found.shift.kind == "moments":
+        columns = {figure.subject: term.columns for term in found.shift.moments.terms for figure in term.figures}
+        names = list(dict.fromkeys(column for name in names for column in columns[name]))
+    names = names[:_HEAVY_COLUMNS]
+    positions = np.sort(weights.index)
+    frame = cells_at(source, positions, names or source.table.columns[:1])
+    frame = frame.iloc[np.searchsorted(positions, weights.index)]
+    lines = [
+        (_cell(label), number(weight, 3), f"{number(100 * weight / len(source), 2)}%", *map(_cell, cells))
+        for weight, (label, *cells) in zip(weights, frame[names].itertuples(name=None), strict=True)
+    ]
+    place = "Line" if frame.index.name == "line" else "Row"
+    tied = int(np.count_nonzero(found.values >= weights.iloc[-1] * (1 - 1e-9))) - len(weights)
+    note = f"Left out: {counted(tied, 'row')} as heavy as the last." if tied else ""
+    return Grid((place, "Weight", "Of all weight", *(shortened(name, 30) for name in names)), lines, range(3), note)
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value) is True:
+        return ""
+    return value_text(value) if isinstance(value, float) else shortened(value, 30)
+
+
+def missing(counts: dict[str, int], n_rows: int) -> Grid:
+    """The columns with the most missing cells."""
+    names = sorted(counts, key=lambda name: -counts[name])
+    lines = [(shortened(name, 80), f"{counts[name]:,}", f"{counts[name] / n_rows:.1%}") for name in names]
+    more = len(lines) - _MOST_MISSING
+    note = f"Left out: {counted(more, 'column')} with no more missing than these." if more > 0 else ""
+    return Grid(("Column", "Missing", "Of the source's rows"), lines[:_MOST_MISSING], range(1, 3), note)
+
+
+def candidates(result: Comparison) -> Grid:
+    """The candidates that could be trained, best first."""
+    rows = [row for row in result.itertuples() if not row.error]
+    lines = [
+        (
+            *(row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3)),
+            f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else "",
+        )
+        for row in rows
+    ]
+    header = ("Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval")
+    marked = next((at for at, row in enumerate(rows) if row.recommended), None)
+    return Grid(header, lines, range(3, 6), "The recommended candidate is in bold.", marked)
