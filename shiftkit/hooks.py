@@ -1,10 +1,13 @@
 """The three hooks through which packages describe their plugins. Imports nothing heavy."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import pluggy
+
+from shiftkit.errors import ShiftkitError
 
 Kind: TypeAlias = Literal["weights", "learner", "combiner"]
 
@@ -34,6 +37,18 @@ class Plugin:
     """For a weight estimator, a copy of its class's `targets`."""
     trusted: tuple[str, ...] = ()
     """Full names of further types that a model file may hold when this plugin is used."""
+
+    def __post_init__(self) -> None:
+        # A spec is package/name:option=value,..., so a name with that punctuation could never be asked for.
+        if not re.fullmatch(r"[\w.+-]+", self.name):
+            raise ShiftkitError(f'"{self.name}" cannot be the name of a plugin. Use letters, digits and hyphens.')
+        for key in ("targets", "trusted"):
+            names = getattr(self, key)
+            if not (isinstance(names, tuple | list) and all(isinstance(name, str) for name in names)):
+                raise ShiftkitError(f'Give {key} of "{self.name}" as a tuple of strings. One alone needs a comma.')
+        # Other packages' lists and model files read these, and must not be the ones to fail.
+        if not (isinstance(self.summary, str) and isinstance(self.path, str) and ":" in self.path):
+            raise ShiftkitError(f'Describe "{self.name}" as Plugin(name, summary, "module:Class"), all as text.')
 
 
 @_hookspec

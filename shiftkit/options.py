@@ -70,20 +70,27 @@ class Option:
 
     def parse(self, text: str, owner: str) -> Any:
         """The value that `text` stands for."""
+        kinds = [kind for kind, _ in _alternatives(self.annotation)]
         for value in _readings(text):
             if self._takes(value, from_text=True):
-                return value
+                # To scikit-learn, max_features=1 is one column and 1.0 is all of them.
+                return float(value) if type(value) is int and float in kinds and int not in kinds else value
         raise self._refusal(text, owner)
 
     def check(self, value: Any, owner: str) -> None:
         if value is not self.default and not self._takes(value, from_text=False):
             raise self._refusal(value, owner)
 
+    @property
+    def takes_its_default(self) -> bool:
+        """Whether a default that could be written in a spec would be accepted there."""
+        return not _is_plain(self.default) or self._takes(self.default, from_text=False)
+
     def _refusal(self, value: Any, owner: str) -> ShiftkitError:
         return ShiftkitError(f'The option {self.name} of "{owner}" takes {self.expects}, not "{value}".')
 
     def _takes(self, value: Any, *, from_text: bool) -> bool:
-        plain = value is None or isinstance(value, str | numbers.Number)
+        plain = _is_plain(value)
         for kind, allowed in _alternatives(self.annotation):
             if typing.get_origin(kind) is Literal:
                 fits = plain and value in typing.get_args(kind)
@@ -98,6 +105,10 @@ class Option:
             if fits:
                 return True
         return False
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, str | numbers.Number)
 
 
 def _alternatives(annotation: Any, allowed: Range | None = None) -> Iterator[tuple[Any, Range | None]]:

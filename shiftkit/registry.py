@@ -1,6 +1,9 @@
 """Finds plugins through the `shiftkit` entry-point group, each package in isolation."""
 
+import inspect
 import pkgutil
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -73,8 +76,26 @@ class Registry:
     def entry_of(self, component: object) -> Entry | None:
         """The entry that describes this object's class, if there is one."""
         cls = type(component)
-        path = f"{cls.__module__}:{cls.__qualname__}"
-        return next((entry for entry in reversed(self.entries) if entry.plugin.path == path), None)
+        found = [entry for entry in reversed(self.entries) if entry.plugin.path == path_of(cls)]
+        # Classes made by one function share a path.
+        return next((entry for entry in found if entry.registered is cls), found[0] if found else None)
+
+    def shortest_name(self, entry: Entry) -> str:
+        """The name that finds this entry and no other of its kind."""
+        return entry.plugin.name if len(self.named(entry.plugin.name, entry.kind)) == 1 else entry.full_name
+
+    def registered(self) -> list[Entry]:
+        """The entries made by `register`, which another process cannot find for itself."""
+        return [entry for entry in self.entries if entry.registered]
+
+    def adopt(self, entries: Iterable[Entry]) -> None:
+        """Add entries, in place of any of the same kind, package and name."""
+        self.entries = list({(each.kind, each.full_name): each for each in (*self.entries, *entries)}.values())
+
+
+def path_of(cls: type) -> str:
+    """Where a class was defined, as `"module:Class"`."""
+    return f"{cls.__module__}:{cls.__qualname__}"
 
 
 def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
@@ -87,9 +108,12 @@ def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
     manager = pluggy.PluginManager("shiftkit")
     manager.add_hookspecs(hooks)
     manager.register(module)
-    for caller in manager.get_hookcallers(module) or ():
-        if not caller.has_spec():
-            raise ShiftkitError(f'there is no hook "{caller.name}". {suggestion(caller.name, HOOKS.values())}')
+    marked = {caller.name for caller in manager.get_hookcallers(module) or ()}
+    meant = {name for name, _ in inspect.getmembers(module, inspect.isfunction) if name in HOOKS.values()}
+    for name in sorted(marked - set(HOOKS.values())):
+        raise ShiftkitError(f'there is no hook "{name}". {suggestion(name, HOOKS.values())}')
+    for name in sorted(meant - marked):
+        raise ShiftkitError(f"its function {name} must be marked with @hookimpl.")
     found = [
         (kind, plugin)
         for kind, hook in HOOKS.items()
@@ -98,6 +122,9 @@ def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
     ]
     if not found or not all(isinstance(plugin, Plugin) for _, plugin in found):
         raise ShiftkitError("its hooks must be marked with @hookimpl and return a list of Plugin objects.")
+    for (kind, name), times in Counter((kind, plugin.name) for kind, plugin in found).items():
+        if times > 1:
+            raise ShiftkitError(f'it describes the {NOUNS[kind]} "{name}" more than once.')
     return found
 
 
@@ -118,8 +145,6 @@ def register(name: str, cls: type, *, trusted: tuple[str, ...] = ()) -> None:
     kind = getattr(cls, "kind", None)
     if not isinstance(cls, type) or kind not in HOOKS:
         raise ShiftkitError("Register a subclass of WeightEstimator, Learner or Combiner from shiftkit.plugin.")
-    summary = (cls.__doc__ or name).strip().splitlines()[0]
-    path = f"{cls.__module__}:{cls.__qualname__}"
-    entry = Entry(kind, Plugin(name, summary, path, getattr(cls, "targets", ()), trusted), RUN_TIME, "", cls)
-    entries = registry().entries
-    entries[:] = [*(e for e in entries if (e.kind, e.full_name) != (kind, entry.full_name)), entry]
+    summary = (cls.__doc__ or name).strip().partition("\n")[0]
+    plugin = Plugin(name, summary, path_of(cls), getattr(cls, "targets", ()), trusted)
+    registry().adopt([Entry(kind, plugin, RUN_TIME, "", cls)])

@@ -1,5 +1,6 @@
 """Components from the way users name them: `"ulsif:centers=200"`, or an object."""
 
+from contextlib import suppress
 from typing import Any, Literal, overload
 
 from sklearn.base import clone
@@ -7,10 +8,10 @@ from sklearn.base import clone
 from shiftkit.contracts import Combiner, Learner, WeightEstimator
 from shiftkit.errors import ShiftkitError, blaming, suggestion
 from shiftkit.hooks import NOUNS, Kind
-from shiftkit.options import options_of
+from shiftkit.options import Option, options_of
 from shiftkit.registry import registry
 
-_CONTRACTS = {"weights": WeightEstimator, "learner": Learner, "combiner": Combiner}
+CONTRACTS: dict[Kind, Any] = {"weights": WeightEstimator, "learner": Learner, "combiner": Combiner}
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -28,11 +29,12 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), options
 
 
-def _from_spec(kind: Kind, spec: str) -> Any:
+def from_spec(kind: Kind, spec: str) -> Any:
+    """The object that a spec stands for, as its constructor made it."""
     name, texts = split_spec(spec)
     cls = registry().find(kind, name).load()
     options = options_of(cls)
-    for key in texts.keys() - options.keys():
+    for key in sorted(texts.keys() - options.keys()):
         raise ShiftkitError(f'"{name}" has no option {key}. {suggestion(key, options)}')
     for key, option in options.items():
         if option.required and key not in texts:
@@ -50,16 +52,16 @@ def resolve(kind: Kind, component: Any) -> Any: ...
 def resolve(kind: Kind, component: Any) -> Any:
     """A fresh, checked object for a spec string or for the user's own object, which is left alone."""
     if isinstance(component, str):
-        component = _from_spec(kind, component)
+        component = from_spec(kind, component)
     if isinstance(component, type):
         raise ShiftkitError(f"Pass an object as the {NOUNS[kind]}, not its class: {component.__name__}().")
-    if isinstance(component, _CONTRACTS[kind]):
+    if isinstance(component, CONTRACTS[kind]):
         for key, option in options_of(type(component)).items():
             option.check(getattr(component, key, option.default), name_of(component))
     elif not (kind == "learner" and hasattr(component, "fit") and hasattr(component, "predict")):
         also = " or a scikit-learn estimator" if kind == "learner" else ""
         raise ShiftkitError(
-            f"The {NOUNS[kind]} must be a name, a shiftkit.plugin.{_CONTRACTS[kind].__name__}{also}, "
+            f"The {NOUNS[kind]} must be a name, a shiftkit.plugin.{CONTRACTS[kind].__name__}{also}, "
             f"not {type(component).__name__}."
         )
     with blaming(f'Copying the {NOUNS[kind]} "{name_of(component)}"'):
@@ -67,9 +69,9 @@ def resolve(kind: Kind, component: Any) -> Any:
 
 
 def name_of(component: Any) -> str:
-    """The registered name of a component, or else that of its class."""
+    """The registered name of a component, with its package if another has the name too, or else that of its class."""
     entry = registry().entry_of(component)
-    return entry.plugin.name if entry else type(component).__name__
+    return registry().shortest_name(entry) if entry else type(component).__name__
 
 
 def spec_of(component: Any) -> str:
@@ -79,11 +81,20 @@ def spec_of(component: Any) -> str:
     if not isinstance(component, WeightEstimator | Learner | Combiner):
         return " ".join(repr(component).split())
     changed = [
-        f"{key}={getattr(value, '__name__', value)}"
+        f"{key}={_written(value, option)}"
         for key, option in options_of(type(component)).items()
         if repr(value := getattr(component, key, option.default)) != repr(option.default)
     ]
     return name_of(component) + (":" + ",".join(changed) if changed else "")
+
+
+def _written(value: Any, option: Option) -> str:
+    text = str(getattr(value, "__name__", value))
+    if isinstance(value, float) and text.endswith(".0"):
+        with suppress(ShiftkitError):
+            if isinstance(option.parse(text[:-2], ""), float):
+                return text[:-2]
+    return text
 
 
 def build_learner(learner: Any, task: str, seed: int) -> Any:

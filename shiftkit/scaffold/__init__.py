@@ -1,0 +1,68 @@
+"""The package that `shiftkit plugins new` writes."""
+
+import re
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+
+from shiftkit.errors import ShiftkitError
+from shiftkit.hooks import HOOKS, INTERFACE, NOUNS, Kind
+from shiftkit.registry import registry
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
+
+
+def write_package(name: str, kind: Kind, parent: Path) -> Path:
+    """Write the new folder `name` in `parent`, and return the path of the file that holds the strategy."""
+    if not _NAME.fullmatch(name):
+        raise ShiftkitError(
+            f'"{name}" cannot name a package. Use a letter and then letters, digits and hyphens: my-idea.'
+        )
+    words = re.split("[-_]", re.sub("^shiftkit[-_]", "", name.lower()))
+    package, module = "-".join(["shiftkit", *words]), "_".join(["shiftkit", *words])
+    _check_free(name, kind, package, module)
+    values = {
+        "name": name,
+        "kind": kind,
+        "noun": NOUNS[kind],
+        "hook": HOOKS[kind],
+        "interface": INTERFACE,
+        "package": package,
+        "module": module,
+        # The suffix keeps the class from hiding a name that its file imports.
+        "cls": "".join(word.capitalize() for word in (*re.split("[-_]", name), kind)),
+        "targets": '\n            targets=("sample",),' if kind == "weights" else "",
+    }
+    layout = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        f"{module}/__init__.py": "hooks.py",
+        f"{module}/strategy.py": f"{kind}.py",
+        f"tests/test_{module}.py": "test.py",
+    }
+    folder = parent / name
+    try:
+        folder.mkdir()
+        for path, template in layout.items():
+            text = (files(__name__) / "templates" / f"{template}.in").read_text("utf-8")
+            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).write_text(Template(text).substitute(values), "utf-8")
+    except FileExistsError as error:
+        raise ShiftkitError(f"{folder} already exists. Choose another name, or move it away.") from error
+    except OSError as error:
+        raise ShiftkitError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    return folder / module / "strategy.py"
+
+
+def _check_free(name: str, kind: Kind, package: str, module: str) -> None:
+    """An earlier version of the same package is no obstacle: installing replaces it."""
+    entries = registry().entries
+    for entry in entries:
+        if (entry.kind, entry.plugin.name) == (kind, name) and entry.package != package:
+            raise ShiftkitError(
+                f'The package {entry.package} already has a {NOUNS[kind]} "{name}". Choose another name.'
+            )
+    spec = find_spec(module)
+    if spec and spec.origin and package not in {*registry().faults, *(entry.package for entry in entries)}:
+        raise ShiftkitError(f"The new package would hide the module {module}. Choose another name.")
