@@ -3,16 +3,18 @@
 import os
 import socket
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from shiftkit.errors import ShiftkitError, collecting, warn
@@ -22,6 +24,7 @@ Watcher = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 """Given a description and a number of steps, yields a function to call with the steps just done."""
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_in_pool: ContextVar[bool] = ContextVar("in_pool", default=False)
 
 
 @contextmanager
@@ -46,10 +49,38 @@ def _thread_pools(_imported_modules: int) -> Any:
     return ThreadpoolController()
 
 
+class _SharedLimit:
+    """BLAS has one setting a process, so it must not be restored until the last thread is done with it."""
+
+    def __init__(self) -> None:
+        self._lock, self._limits, self._users = threading.Lock(), ExitStack(), 0
+        self._pools: Any = None
+
+    @contextmanager
+    def on(self, pools: Any) -> Iterator[None]:
+        with self._lock:
+            if pools is not self._pools:
+                self._limits.enter_context(pools.select(user_api="blas").limit(limits=1))
+            self._pools, self._users = pools, self._users + 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._pools = None
+                    self._limits.close()
+
+
+_blas_limit = _SharedLimit()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """The last bits of BLAS results vary with the number of threads, so every task gets exactly one."""
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    pools = _thread_pools(len(sys.modules))
+    # OpenMP's setting belongs to the thread.
+    with _blas_limit.on(pools), pools.select(user_api="openmp").limit(limits=1):
         yield
 
 
@@ -57,59 +88,71 @@ def _process() -> tuple[str, int]:
     return socket.gethostname(), os.getpid()
 
 
+Outcome = tuple[T, list[str], list[Warning | str]]
+"""A task's result, with its ShiftkitWarnings and its other warnings."""
+
+
 @dataclass
 class _Task(Generic[T]):
-    """Carries its own data: Dask would scatter arguments, and what is scattered dies with its worker."""
+    """One piece of work for a pool. Work that it starts in turn runs in its own thread."""
 
     work: Callable[[], T]
     parent: tuple[str, int]
 
-    def __call__(self) -> tuple[T, list[str], list[Warning | str]]:
+    def __call__(self) -> Outcome[T]:
         away = _process() != self.parent
         catcher: Any = warnings.catch_warnings(record=True) if away else nullcontext([])
-        with one_thread(), watching(None), collecting(quiet=True) as ours, catcher as others:
-            return self.work(), ours, [caught.message for caught in others or ()]
+        token = _in_pool.set(True)
+        try:
+            with one_thread(), watching(None), collecting(quiet=True) as ours, catcher as others:
+                return self.work(), ours, [caught.message for caught in others or ()]
+        finally:
+            _in_pool.reset(token)
 
 
 def run(tasks: Sequence[Callable[[], T]], n_jobs: int | None, doing: str = "", *, threads: bool = False) -> Iterator[T]:
     """The result of each task, in order. `threads` keeps tasks in this process, next to their data."""
-    pool = Parallel(
-        n_jobs=1 if len(tasks) < 2 else n_jobs,
-        return_as="generator",
-        require="sharedmem" if threads else None,
-    )
-    with one_thread(), progress(doing, len(tasks)) as advance:
-        try:
-            for result, ours, others in pool(delayed(_Task(task, _process()))() for task in tasks):
-                for message in ours:
-                    warn(message)
-                for other in others:
-                    warnings.warn(other, stacklevel=2)
-                advance(1)
-                yield result
-        except BrokenExecutor as error:
-            raise ShiftkitError(
-                "A worker process was killed, most likely for lack of memory. Try fewer jobs."
-            ) from error
+    with progress(doing, len(tasks)) as advance:
+        for result, ours, others in _outcomes(tasks, n_jobs, threads):
+            for message in ours:
+                warn(message)
+            for other in others:
+                warnings.warn(other, stacklevel=2)
+            advance(1)
+            yield result
 
 
-@contextmanager
-def on_cluster(address: str) -> Iterator[None]:
-    """Send parallel work in this context to the Dask scheduler at `address`."""
-    from joblib import parallel_config
+def _outcomes(tasks: Sequence[Callable[[], T]], n_jobs: int | None, threads: bool) -> Iterator[Outcome[T]]:
+    if len(tasks) > 1 and not _in_pool.get():
+        backend = get_active_backend(require="sharedmem" if threads else None)[0]
+        pooled = [_Task(task, _process()) for task in tasks]
+        if type(backend).__name__ == "DaskDistributedBackend":
+            from shiftkit.cluster import run_on_cluster
 
+            return run_on_cluster(pooled, backend)
+        if (n_jobs or 1) != 1 or (n_jobs is None and not threads and effective_n_jobs(None) > 1):
+            return _in_workers(pooled, n_jobs, threads)
+    return map(_here, tasks)
+
+
+def _here(task: Callable[[], T]) -> Outcome[T]:
+    with one_thread(), watching(None), collecting(quiet=True) as ours:
+        return task(), ours, []
+
+
+def _in_workers(tasks: Sequence[Callable[[], T]], n_jobs: int | None, threads: bool) -> Iterator[T]:
+    # Tasks differ too much in length for batches: after some quick ones, one worker would get all the slow.
+    pool = Parallel(n_jobs, return_as="generator", batch_size=1, require="sharedmem" if threads else None)
     try:
-        from distributed import Client
+        yield from pool(delayed(task)() for task in tasks)
+    except BrokenExecutor as error:
+        raise ShiftkitError("A worker process was killed, most likely for lack of memory. Try fewer jobs.") from error
+
+
+def on_cluster(address: str) -> AbstractContextManager[None]:
+    """Send parallel work in this context to the Dask scheduler at `address`."""
+    try:
+        from shiftkit.cluster import connected
     except ImportError as error:
         raise ShiftkitError('A scheduler needs the dask extra: pip install ".[dask]".') from error
-    try:
-        client = Client(address, timeout=5)
-    except (OSError, ValueError) as error:
-        raise ShiftkitError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=30)
-        except TimeoutError as error:
-            raise ShiftkitError(f"The Dask scheduler at {address} has no workers.") from error
-        with parallel_config(backend="dask"):
-            yield
+    return connected(address)

@@ -128,7 +128,9 @@ def test_the_hybrid_beats_both_its_parts_on_the_cubic():
     y = (x**3 - x)[:, 0] + rng.normal(0, 0.3, 4000)
     target = Selection(lambda rows: np.exp(-(1 / 0.49 - 1) * rows["x0"] ** 2 / 2))
     errors = {
-        combiner: np.mean((shiftkit.fit(x, y, target, "auto", "ols", combiner).predict(new) - (new**3 - new)[:, 0]) ** 2)
+        combiner: np.mean(
+            (shiftkit.fit(x, y, target, "auto", "ols", combiner).predict(new) - (new**3 - new)[:, 0]) ** 2
+        )
         for combiner in ("unweighted", "weighted", "hybrid-threshold")
     }
     assert errors["hybrid-threshold"] < errors["weighted"] < errors["unweighted"]

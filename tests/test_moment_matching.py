@@ -238,7 +238,9 @@ def test_feasible_moments_are_met_within_bounds_whatever_the_units(link, seed):
     assert weigh(moved, target, options).values == pytest.approx(w, abs=1e-7)
 
 
-@pytest.mark.parametrize("options", [*(f"link={k},lower=0.9,upper=1.12" for k in BOUNDED), "link=quadratic,basis=1+u+v+u*v+u^2"])
+@pytest.mark.parametrize(
+    "options", [*(f"link={k},lower=0.9,upper=1.12" for k in BOUNDED), "link=quadratic,basis=1+u+v+u*v+u^2"]
+)
 def test_under_tight_limits_each_link_meets_the_moments_or_fails_by_name(options):
     outcomes = set()
     for seed in range(20):
