@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import dask.config
 from distributed import Client, KilledWorker
+from distributed.comm import connect
 from joblib import Parallel, delayed, parallel_config
 from joblib._dask import DaskDistributedBackend
 
@@ -21,14 +22,21 @@ _CONNECT_SECONDS, _WORKER_SECONDS = 4, 30
 _SAME_SOFTWARE = "The scheduler and every worker need the same versions of shiftkit and its plugins."
 
 
+async def _greet(address: str) -> None:
+    """A client waits for ever at a port that is open but silent, so the port must answer first."""
+    await (await connect(address, timeout=_CONNECT_SECONDS)).close()
+
+
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Make the scheduler at `address` joblib's backend."""
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ShiftkitError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address, and that the scheduler runs."
+            f"Cannot reach a Dask scheduler at {address}: {str(error) or 'no answer'}. "
+            "Check the address, and that the scheduler runs."
         ) from error
     # Tasks carry their rows on purpose, so Dask's advice to scatter them does not apply.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):

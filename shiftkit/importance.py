@@ -79,7 +79,14 @@ def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance
     scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, source.design, cap)
     values = raw * scale
     np.minimum(values, cap, out=values)
-    return Importance(estimator, source.fitted_encoder or Encoder([]), source.label, scale, cap), values
+    return Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap), values
+
+
+def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
+    """The encoder, if the estimator reads encoded rows. It may have done so only in a worker, on a copy."""
+    if source.fitted_encoder is None and source.table.shared and estimator.weighs_new_rows:
+        estimator.importance(source.take(np.arange(1)))
+    return source.fitted_encoder or Encoder([])
 
 
 def _mean(values: Vector, design: Vector | None) -> float:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from shiftkit.moments.design import Design
     from shiftkit.moments.functions import Designs, MomentFunctions, needs_column
     from shiftkit.options import Range
+    from shiftkit.parallel import run
     from shiftkit.shift import Shift
     from shiftkit.specs import build_learner
 else:
@@ -37,6 +38,7 @@ else:
             "moments.design": "Design",
             "moments.functions": "Designs MomentFunctions needs_column",
             "options": "Range",
+            "parallel": "run",
             "shift": "Shift",
             "specs": "build_learner",
         },
@@ -46,5 +48,5 @@ __all__ = [
     "Array", "Combiner", "Design", "Designs", "Learner", "Matrix", "MomentFunctions", "Plugin", "Predictor",
     "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner",
     "column_of", "deal_folds", "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column",
-    "random_positions", "takes_weights", "to_numbers", "to_weights", "warn",
+    "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

@@ -84,7 +84,7 @@ def test_a_search_over_a_pipeline_scores_with_the_weights(X, y, w, scoring):
 
 
 def test_a_learner_without_weights_is_refused_or_resampled(X, y):
-    with pytest.raises(ShiftkitError, match="takes no sample weights.*--resample"):
+    with pytest.raises(ShiftkitError, match=r"takes no sample weights.*--resample"):
         shiftkit.fit(X, y, OLDER, learner=KNeighborsRegressor())
     everyone = KNeighborsRegressor(len(X))
     model = shiftkit.fit(X, X["age"].to_numpy(), OLDER, learner=everyone, combiner="weighted", resample=True)
@@ -137,7 +137,7 @@ def test_the_hybrid_beats_both_its_parts_on_the_cubic():
 
 
 def test_the_hybrid_refuses_weights_that_depend_on_the_label(X, y):
-    with pytest.raises(ShiftkitError, match="hybrid-threshold.*depend on the label"):
+    with pytest.raises(ShiftkitError, match=r"hybrid-threshold.*depend on the label"):
         shiftkit.fit(X, y, Moments(means={"income": 30_000}), combiner="hybrid-threshold")
 
 

@@ -152,7 +152,7 @@ def test_what_cannot_be_met_fails_by_name(source, target, options, message):
 def test_the_nearest_fit_keeps_its_bounds_and_reports_each_miss(X):
     with pytest.warns(ShiftkitWarning, match=r"age \(mean\) [\d.]+ for 50"):
         found = weigh(X, Moments(means={"age": 50}), "lower=0.5,upper=1.5,nearest=true")
-    assert 0.5 - 1e-9 <= found.values.min() and found.values.max() <= 1.5 + 1e-9
+    assert found.values.min() >= 0.5 - 1e-9 and found.values.max() <= 1.5 + 1e-9
     oldest_half_heavy = np.where(X["age"].rank(method="first") > len(X) / 2, 1.5, 0.5)
     assert mean(X["age"], found.values) == pytest.approx(mean(X["age"], oldest_half_heavy), abs=1e-3)
 
@@ -232,7 +232,7 @@ def test_feasible_moments_are_met_within_bounds_whatever_the_units(link, seed):
     options = f"link={link},lower=0.5,upper=2"
     w = weigh(rows, Moments(means, shares), options).values
     assert [mean(rows[name], w) for name in means] == pytest.approx(list(means.values()), abs=1e-8)
-    assert 0.5 - 1e-9 <= w.min() and w.max() <= 2 + 1e-9
+    assert w.min() >= 0.5 - 1e-9 and w.max() <= 2 + 1e-9
     moved = rows.assign(u=rows["u"] * 1e-6, v=rows["v"] * 1e3 + 1e8)
     target = Moments({"u": means["u"] * 1e-6, "v": means["v"] * 1e3 + 1e8}, shares)
     assert weigh(moved, target, options).values == pytest.approx(w, abs=1e-7)

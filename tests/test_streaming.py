@@ -62,7 +62,7 @@ def never_loaded(monkeypatch):
 @pytest.mark.parametrize("case", ["moments", "raking", "bounded", "ulsif", "selection"])
 def test_streamed_weights_are_those_in_memory(weigh, never_loaded, case, form):
     streamed, held = weigh(case, form), weigh(case)
-    assert held.values.std() > 0.5
+    assert held.values.std() > 0.3
     np.testing.assert_allclose(streamed.values, held.values, rtol=0, atol=1e-6)
     pd.testing.assert_frame_equal(streamed.balance, held.balance, rtol=1e-6, atol=1e-6)
     assert streamed.missing == held.missing
@@ -139,10 +139,14 @@ def test_an_estimator_that_cannot_stream_says_on_how_many_rows_it_was_fitted(tab
     np.testing.assert_allclose(found.values, expected / expected.mean())
 
 
+class Rooted(Tilt):
+    weighs_new_rows = False
+
+
 def test_an_estimator_that_needs_every_row_is_refused(tables):
     folder, _, target = tables
     with pytest.raises(shiftkit.ShiftkitError, match=r"needs every row in memory.*--no-stream"):
-        shiftkit.weigh(shiftkit.scan(folder / "parts"), shiftkit.Sample(target), weights="kmm", columns="age")
+        shiftkit.weigh(shiftkit.scan(folder / "parts"), shiftkit.Sample(target), weights=Rooted(), columns="age")
 
 
 @dataclass

@@ -59,7 +59,7 @@ def test_range_of_linear_calibration(schools, bounds, low, high):
     assert (round(ratio.min(), 7), round(ratio.max(), 7)) == (low, high)
 
 
-@pytest.mark.parametrize(("weights", "gap"), [("auto", 0.05), ("moment-matching", 1e-8)])
+@pytest.mark.parametrize(("weights", "gap"), [("auto", 1e-3), ("moment-matching", 1e-8)])
 def test_job_offers_are_balanced_against_the_vacancy_survey(data, weights, gap):
     offers, survey = (shiftkit.read(data / f"survey/{name}.csv") for name in ("admin", "jvs"))
     found = shiftkit.weigh(offers, Sample(survey, "weight"), "single_shift", weights)

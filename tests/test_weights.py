@@ -162,7 +162,7 @@ def test_weights_made_elsewhere_are_no_feature(X, y):
 
 
 def test_an_estimator_refuses_a_target_that_it_does_not_take(X):
-    with pytest.raises(ShiftkitError, match='"ulsif" takes target rows.*published figures'):
+    with pytest.raises(ShiftkitError, match=r'"ulsif" takes target rows.*published figures'):
         shiftkit.weigh(X, shiftkit.Moments(means={"age": 40}), weights="ulsif")
 
 

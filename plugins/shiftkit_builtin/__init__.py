@@ -17,6 +17,13 @@ _TREES = (
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
 )
+_STACK = _TREES + tuple(
+    f"shiftkit_builtin.weights.stack.{name}"
+    for name in (
+        *("stacking.Stack", "stacking.Candidates", "balancing.Nudge", "odds.Odds"),
+        *("shapes.Bins", "shapes.Factor", "sparse.Sparse"),
+    )
+)
 
 
 def _weights(name: str, summary: str, path: str, targets: tuple[str, ...], trusted: tuple[str, ...] = ()) -> Plugin:
@@ -26,7 +33,7 @@ def _weights(name: str, summary: str, path: str, targets: tuple[str, ...], trust
 @hookimpl
 def shiftkit_weights() -> list[Plugin]:
     return [
-        _weights("auto", "The best method for the target that was given", "auto:Auto", _ANY_TARGET),
+        _weights("auto", "The best method for the target that was given", "auto:Auto", _ANY_TARGET, _STACK),
         _weights(
             "moment-matching",
             "Meet published figures: raking, calibration, entropy balancing",

@@ -49,5 +49,7 @@ def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
 def place(column: pd.Series | pd.DataFrame, at_fault: Array) -> str:
     """Where the first row at fault is: `line 12 of a.csv` or `row 10`."""
     label = column.index[int(np.argmax(at_fault))]
+    if column.index.names == ["row", "file"]:
+        return "row {} of {}".format(*label)
     where = f"{'line' if column.index.name == 'line' else 'row'} {label}"
     return f"{where} of {column.attrs['file']}" if "file" in column.attrs else where

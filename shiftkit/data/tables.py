@@ -59,7 +59,7 @@ class Table(ABC):
 
     def load(self) -> pd.DataFrame:
         """Every row at once."""
-        return pd.concat(self.frames())
+        return joined(list(self.frames()))
 
     def column(self, name: str) -> pd.Series:
         return column_of(self.only([self.find(name)]).load(), name)
@@ -71,11 +71,22 @@ class Table(ABC):
             first, last = np.searchsorted(positions, [start, start + len(frame)])
             found.append(frame.take(positions[first:last] - start))
             start += len(frame)
-        return pd.concat(found)
+            if last == len(positions):
+                break
+        return joined(found)
 
     def working(self) -> "Table":
         """The form to compute on: this table, unless it is better read into memory."""
         return self
+
+
+def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Frames end to end. Where they come from several files, the label of each row names its file."""
+    whole = pd.concat(frames)
+    if len({frame.attrs.get("file") for frame in frames}) > 1:
+        files = pd.Categorical([frame.attrs["file"] for frame in frames]).repeat([len(frame) for frame in frames])
+        whole.index = pd.MultiIndex.from_arrays([whole.index, files], names=["row", "file"])
+    return whole
 
 
 class MemoryTable(Table):

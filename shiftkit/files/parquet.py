@@ -115,7 +115,7 @@ class ParquetTable(Table):
     def load(self) -> pd.DataFrame:
         frame = super().load()
         frame.attrs = {"file": self.name, **self.attrs}
-        return frame.set_axis(pd.RangeIndex(1, len(frame) + 1)) if self.shared else frame
+        return frame
 
     def working(self) -> Table:
         return self if self.stream or not len(self) else MemoryTable(self.load())

@@ -5,8 +5,10 @@ import io
 import pickle
 import random
 import tempfile
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import sklearn
@@ -110,7 +112,8 @@ def no_side_effects(trial: Trial) -> None:
 def worker(subject: Subject) -> None:
     with parallel_config(backend="loky"):
         # A lone task would be run in this process.
-        *results, _ = run([*(trial.run for trial in subject.trials), tuple], n_jobs=2)
+        tasks: list[Callable[[], Any]] = [*(trial.run for trial in subject.trials), tuple]
+        *results, _ = run(tasks, n_jobs=2)
     for trial, result in zip(subject.trials, results, strict=True):
         with during(trial):
             require(same(trial.first[1], result[1]), "A worker process got other numbers than this one")

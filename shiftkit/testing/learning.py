@@ -57,7 +57,7 @@ def follows_weights(trial: LearnerTrial) -> None:
         means.append(found.reshape(len(found), -1)[:, -1].mean())
     require(
         means[1] - means[0] > 0.2,
-        f"Moving the weighted mean of the label from 0.1 to 0.9 moved predictions from {means[0]:.2f} to {means[1]:.2f}",
+        f"Moving the label's weighted mean from 0.1 to 0.9 moved predictions from {means[0]:.2f} to {means[1]:.2f}",
     )
 
 

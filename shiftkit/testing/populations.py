@@ -36,7 +36,7 @@ def true_importance(rows: pd.DataFrame) -> Vector:
 def class_weights(rows: pd.DataFrame, share: float) -> Vector:
     """Weights under which this share of the rows has y = 1."""
     y = rows["y"].to_numpy()
-    return np.where(y == 1, share / y.mean(), (1 - share) / (1 - y.mean()))
+    return np.asarray(np.where(y == 1, share / y.mean(), (1 - share) / (1 - y.mean())))
 
 
 def curve(task: str, seed: int) -> pd.DataFrame:

@@ -1,18 +1,73 @@
 """The default weight estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from shiftkit.plugin import WeightEstimator
+import numpy as np
+
+from shiftkit.plugin import Rows, Shift, Vector, WeightEstimator, effective_size
 from shiftkit_builtin.weights.given import ANY_TARGET, KnownSelection, Uniform
 from shiftkit_builtin.weights.moment_matching.estimator import MomentMatching
-from shiftkit_builtin.weights.ulsif import ULSIF
+from shiftkit_builtin.weights.stack.balancing import Nudge
+from shiftkit_builtin.weights.stack.odds import Pool
+from shiftkit_builtin.weights.stack.stacking import CANDIDATES, Stack
+
+_FITTED_ROWS, _BALANCED_ROWS, _BALANCED_COLUMNS = 20_000, 200_000, 500
+_FEWEST_ROWS = 4
+_CHOSEN: dict[str, type[WeightEstimator]] = {"moments": MomentMatching, "selection": KnownSelection, "none": Uniform}
 
 
 @dataclass
-class Auto(Uniform):
-    """Chooses by the kind of target."""
+class Auto(WeightEstimator):
+    """moment-matching for published figures, known-selection for chances, and a stack of models for target rows.
+
+    The stack combines sparse, ridge and boosted models of the odds that a row is from the target, by their log
+    loss on held-out rows. Weights are equal if it does not beat equal ones there. It is fitted on at most
+    20,000 rows a side, and then nudged toward the target's means and shares on at most 200,000.
+    """
 
     targets = ANY_TARGET
+    streams = True
 
     def for_target(self, kind: str) -> WeightEstimator:
-        return {"moments": MomentMatching, "selection": KnownSelection, "none": Uniform, "sample": ULSIF}[kind]()
+        return self if kind == "sample" else _CHOSEN[kind]()
+
+    def fit(self, shift: Shift) -> None:
+        balanced = len(shift.source.features) <= _BALANCED_COLUMNS
+        large = shift.sample(_BALANCED_ROWS if balanced else _FITTED_ROWS)
+        pool = _pooled(large.sample(_FITTED_ROWS))
+        enough = min(pool.in_target.sum(), (~pool.in_target).sum()) >= _FEWEST_ROWS
+        self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs) if enough else None
+        self.nudge_: Nudge | None = None
+        self.drivers_ = _drivers(self.stack_, pool, shift) if self.stack_ else []
+        if self.stack_ and balanced:
+            self.nudge_ = Nudge.fit(large.source, large.target, large.source.map(self.importance))
+
+    def importance(self, rows: Rows) -> Vector:
+        if self.stack_ is None:
+            return np.ones(len(rows))
+        return np.asarray(np.exp(self.stack_(rows.X)) * (self.nudge_(rows.X) if self.nudge_ else 1))
+
+    def describe(self) -> dict[str, Any]:
+        if self.stack_ is None:
+            return {"choice": "equal weights, which no model beat on held-out rows", "drivers": []}
+        shares = sorted(zip(self.stack_.shares.round(2).tolist(), CANDIDATES, strict=True), reverse=True)
+        return {"choice": {name: share for share, name in shares if share}, "drivers": self.drivers_}
+
+
+def _pooled(shift: Shift) -> Pool:
+    sides = shift.source, shift.target
+    weights = np.concatenate([side.weights * effective_size(side.weights) / len(side) for side in sides])
+    in_target = np.repeat([False, True], [len(side) for side in sides])
+    return Pool(np.vstack([side.X for side in sides]), in_target, weights).take(weights > 0)
+
+
+def _drivers(stack: Stack, pool: Pool, shift: Shift) -> list[str]:
+    """The columns whose shuffling changes importance most."""
+    one = replace(stack, folds=stack.folds[:1])
+    X = pool.X[np.random.default_rng(shift.seed).permutation(len(pool.X))[:400]]
+    features, logs, changes = np.array(shift.source.features), one(X), {}
+    for name in dict.fromkeys(features[one.folds[0].columns[:16]].tolist()):
+        changes[name] = float(np.var(one(np.where(features == name, np.roll(X, 1, axis=0), X)) - logs))
+    order = sorted(changes, key=lambda name: -changes[name])
+    return [name for name in order if changes[name] > 0.05 * changes[order[0]]]

@@ -1,0 +1,1 @@
+"""The default importance for target rows: several models of the odds of target against source, stacked."""

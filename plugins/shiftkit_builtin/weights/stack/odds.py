@@ -1,0 +1,99 @@
+"""Regression of the odds that a row is from the target, through one of two links."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from shiftkit.plugin import Array, Matrix, Vector
+
+_FLOOR_SD = 2.0
+"""Of the prior on the logit of the least chance, which the data often leave open."""
+
+
+@dataclass
+class Pool:
+    """Rows of both sides. Each side's weights add up to its effective size, so that evidence is not overstated."""
+
+    X: Matrix
+    in_target: Array
+    weights: Vector
+
+    def take(self, which: Array) -> "Pool":
+        return Pool(self.X[which], self.in_target[which], self.weights[which])
+
+    @property
+    def offset(self) -> float:
+        """The log odds where there is no shift."""
+        return float(np.log((self.weights @ self.in_target) / (self.weights @ ~self.in_target)))
+
+    def losses(self, log_ratio: Vector) -> Vector:
+        """Each row's weighted log loss."""
+        odds = log_ratio + self.offset
+        return np.asarray(self.weights * np.logaddexp(0, np.where(self.in_target, -odds, odds)))
+
+
+@dataclass
+class Odds:
+    """The log of importance, from an index η that is linear in some columns.
+
+    It is η itself, as when the target is a tilted source. With `selected` it is minus the log of a chance
+    floor + expit(−η), as when the source was selected from the target: importance then levels off at both ends.
+    """
+
+    slopes: Vector
+    level: float = 0.0
+    selected: bool = False
+    centre: float = 0.0
+    log_floor: float = -3.0
+
+    def __call__(self, columns: Matrix) -> Vector:
+        return self.of_index(columns @ self.slopes)[0]
+
+    def of_index(self, index: Vector) -> tuple[Vector, Vector, Matrix]:
+        """The log of importance, its derivative by the index, and those by the link's own parameters."""
+        ones = np.ones(len(index))
+        if not self.selected:
+            return self.level + index, ones, ones[:, None]
+        rising, floor = expit(-index - self.centre), np.exp(self.log_floor)
+        chance = floor + rising
+        steepness = rising * (1 - rising) / chance
+        return self.level - np.log(chance), steepness, np.column_stack([ones, steepness, -floor / chance])
+
+    def _parameters(self) -> Vector:
+        return np.r_[self.slopes, [self.level, self.centre, self.log_floor][: 3 if self.selected else 1]]
+
+    def _at(self, parameters: Vector) -> "Odds":
+        level, *others = parameters[len(self.slopes) :].tolist()
+        return Odds(parameters[: len(self.slopes)], level, self.selected, *others)
+
+    def fitted(self, columns: Matrix, pool: Pool, penalty: float, steps: int = 25) -> "Odds":
+        """The parameters of least log loss plus ½ penalty × slopes², by Gauss-Newton steps from these."""
+        extra = [1e-6, 0.25, _FLOOR_SD**-2] if self.selected else [1e-6]
+        precision = np.r_[np.full(len(self.slopes), penalty), extra]
+        prior = Odds(0 * self.slopes, selected=self.selected)._parameters()
+
+        def objective(odds: Odds) -> float:
+            return float(pool.losses(odds(columns)).sum() + precision @ (odds._parameters() - prior) ** 2 / 2)
+
+        now, loss = self, objective(self)
+        for _ in range(steps):
+            log_ratio, steepness, own = now.of_index(columns @ now.slopes)
+            residuals, curvature = derivatives(pool, log_ratio)
+            jacobian, parameters = np.column_stack([columns * steepness[:, None], own]), now._parameters()
+            gradient = residuals @ jacobian - precision * (parameters - prior)
+            jacobian *= np.sqrt(curvature)[:, None]
+            step = np.linalg.solve(jacobian.T @ jacobian + np.diag(precision), gradient)
+            for length in 0.5 ** np.arange(8):
+                if (lower := objective(trial := now._at(parameters + length * step))) < loss:
+                    now, loss = trial, lower
+                    break
+            if step @ gradient < 0.1 or now is not trial:
+                break
+        return now
+
+
+def derivatives(pool: Pool, log_ratio: Vector) -> tuple[Vector, Vector]:
+    """Each row's gradient and curvature of the log-likelihood."""
+    chance = expit(log_ratio + pool.offset)
+    return pool.weights * (pool.in_target - chance), pool.weights * chance * (1 - chance)

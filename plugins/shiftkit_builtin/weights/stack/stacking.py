@@ -1,0 +1,124 @@
+"""The candidates, cross-fitted, and the shares in which their logs are added."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from shiftkit.plugin import Array, Matrix, Vector, deal_folds, run
+from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
+from shiftkit_builtin.weights.stack.screening import ranked
+from shiftkit_builtin.weights.stack.shapes import Bins, Codes, Shapes
+from shiftkit_builtin.weights.stack.sparse import Search, Sparse
+
+CANDIDATES = ("sparse tilt", "sparse selection", "ridge", "strong ridge", "boosted trees")
+_PENALTIES = (20.0, 300.0)
+_RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24
+_MANY_ROWS = 10_000
+_LEAST_GAIN = 4.0
+"""Held-out log-likelihood over that of equal weights. Without a shift, chance seldom gives as much."""
+
+
+@dataclass
+class Candidates:
+    """Every model, fitted to the same rows."""
+
+    columns: Array
+    bins: Bins
+    sparse: list[Sparse]
+    ridges: list[Odds]
+    trees: Any
+    offset: float
+
+    @classmethod
+    def fit(cls, pool: Pool, seed: int) -> "Candidates":
+        columns = ranked(pool, _RIDGE_COLUMNS)
+        X = pool.X[:, columns]
+        few = X[:, :_SHAPE_COLUMNS]
+        bins = Bins.of(few)
+        shapes = Shapes(few, bins)
+        sparse = [Search(pool, shapes, selected).model() for selected in (False, True)]
+        ridges = [Odds(np.zeros(len(columns))).fitted(X, pool, penalty) for penalty in _PENALTIES]
+        # More rows can support more and deeper trees.
+        size = (len(X) / 2500) ** 0.5
+        trees = HistGradientBoostingClassifier(
+            learning_rate=0.25,
+            max_iter=int(20 * max(size, 1)),
+            max_leaf_nodes=int(6 * max(size, 1)),
+            l2_regularization=10.0,
+            early_stopping=False,
+            random_state=seed,
+        )
+        even = np.ptp(pool.weights) < 1e-9
+        trees.fit(few, pool.in_target, None if even else pool.weights)
+        return cls(columns, bins, sparse, ridges, trees, pool.offset)
+
+    def logs(self, X: Matrix, wanted: Array) -> Matrix:
+        """The log of importance by each candidate, with 0 for those that are not wanted."""
+        X = bounded(X[:, self.columns])
+        few = X[:, :_SHAPE_COLUMNS]
+        models = [
+            *(partial(model, codes) for codes in [Codes(few, self.bins)] for model in self.sparse),
+            *(partial(model, X) for model in self.ridges),
+            lambda: self.trees.decision_function(few) - self.offset,
+        ]
+        found = [model() if needed else np.zeros(len(X)) for model, needed in zip(models, wanted, strict=True)]
+        return np.column_stack(found).clip(-8, 8)
+
+
+def bounded(X: Matrix) -> Matrix:
+    """Far values drawn in, in their order, so that an outlier cannot take a huge weight."""
+    far = np.abs(X) > 4
+    X = X.copy(order="K")
+    X[far] = np.sign(X[far]) * (4 + np.tanh(np.log(np.abs(X[far]) - 3) / 4))
+    return X
+
+
+@dataclass
+class Stack:
+    """The log of importance, averaged over the folds' candidates."""
+
+    folds: list[Candidates]
+    shares: Vector
+
+    def __call__(self, X: Matrix) -> Vector:
+        return np.asarray(np.mean([fold.logs(X, self.shares > 0) @ self.shares for fold in self.folds], axis=0))
+
+    @classmethod
+    def fit(cls, pool: Pool, seed: int, n_jobs: int | None) -> "Stack | None":
+        """None if no shift can be shown."""
+        many = len(pool.X) > _MANY_ROWS
+        fold = deal_folds(len(pool.X), 3 if many else 4, seed, pool.in_target)
+        inner = Pool(bounded(pool.X), pool.in_target, pool.weights)
+        tasks = [partial(Candidates.fit, inner.take(fold != number), seed) for number in range(fold.max() + 1)]
+        # Starting worker processes takes longer than a small fit.
+        folds = list(run(tasks, n_jobs if many else 1))
+        held_out = np.empty((len(fold), len(CANDIDATES)))
+        for number, candidates in enumerate(folds):
+            held_out[fold == number] = candidates.logs(pool.X[fold == number], np.ones(len(CANDIDATES), bool))
+        shares, gain = _best_shares(held_out, pool)
+        return cls(folds, shares) if gain > _LEAST_GAIN else None
+
+
+def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
+    """Shares of least log loss that add up to at most 1, and their gain. The rest goes to equal weights."""
+    columns, total, count = np.c_[logs, np.ones(len(logs))], pool.weights.sum(), logs.shape[1]
+
+    def loss(shares: Vector) -> tuple[float, Vector]:
+        fitted = columns @ shares
+        return pool.losses(fitted).sum() / total, -derivatives(pool, fitted)[0] @ columns / total
+
+    found = minimize(
+        loss,
+        np.r_[np.full(count, 1 / count), 0],
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, 1)] * count + [(None, None)],
+        constraints={"type": "ineq", "fun": lambda shares: 1 - shares[:count].sum()},
+        tol=1e-10,
+    )
+    shares = np.where(found.x[:count] > 0.02, found.x[:count], 0.0)
+    return shares, float(total * (loss(np.zeros(count + 1))[0] - found.fun))
