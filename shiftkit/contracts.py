@@ -84,6 +84,8 @@ class Combiner(BaseEstimator, ABC):
     """Whether `predict` needs the importance of each new row."""
     uses_weights: ClassVar[bool] = True
     """Whether the result depends on the weight estimator at all."""
+    averages: ClassVar[bool] = False
+    """Whether it averages several models, which can lower the loss whatever the weights. Verdicts say so."""
 
     @abstractmethod
     def fit(self, training: Training) -> object:

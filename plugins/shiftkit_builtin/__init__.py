@@ -68,7 +68,9 @@ def shiftkit_learners() -> list[Plugin]:
 def shiftkit_combiners() -> list[Plugin]:
     home = "shiftkit_builtin.combiners"
     return [
-        Plugin("auto", "As much correction as is likely to help", f"{home}.auto:Auto"),
+        Plugin(
+            "auto", "As much correction as is likely to help", f"{home}.auto:Auto", (), (*_TREES, f"{home}.lean.Lean")
+        ),
         Plugin("weighted", "Train with the weights", f"{home}.plain:Weighted"),
         Plugin("unweighted", "Train without them: the baseline", f"{home}.plain:Unweighted"),
         Plugin(

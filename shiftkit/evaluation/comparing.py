@@ -239,7 +239,7 @@ def _tabulate(
         each: scorer(_names(each), each.losses, plain.get(id(each.learner)), each.is_baseline) for each in working
     }
     working.sort(key=lambda candidate: scores[candidate].loss)
-    position, sentence = conclude([scores[candidate] for candidate in working])
+    position, sentence = conclude([scores[candidate] for candidate in working], working[0].combiner.averages)
     rows = [scores[each].row() | {"recommended": each is working[position], "error": ""} for each in working]
     rows += [_names(each) | {"recommended": False, "error": each.error} for each in candidates if each.error]
     table = Comparison(rows, columns=list(COLUMNS))

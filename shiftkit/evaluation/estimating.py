@@ -129,6 +129,8 @@ def estimate(
         design = found.shift.source.weights
         if metric is not None:
             scores, plain_scores = (metrics.row_scores(metric, outputs, truth, w) for w in (found.values, design))
+        if not np.ptp(scores):
+            warn(f"Every row gives {scores[0]:g}, so the interval has no width. Rarer values may exist in the target.")
         method, mean = _target_mean(found, scores, units)
         value, low, high = np.clip([mean.value, *mean.interval(level)], *bounds).tolist()
     options = {

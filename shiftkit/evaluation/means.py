@@ -22,7 +22,7 @@ def weighted_mean(found: Weights, values: Vector) -> Linearised:
     residuals = values - mean
     if is_calibrated(found):
         residuals = _unexplained(found, residuals)
-    return Linearised(mean, shares * residuals)
+    return Linearised.of_mean(mean, shares, residuals)
 
 
 def is_calibrated(found: Weights) -> bool:

@@ -40,8 +40,8 @@ def score(
     return Scored(names, float(np.average(losses, weights=found.values)), difference, is_baseline)
 
 
-def conclude(ranked: Sequence[Scored]) -> tuple[int, str]:
-    """Which of the candidates, best first, to recommend, and why."""
+def conclude(ranked: Sequence[Scored], averages: bool) -> tuple[int, str]:
+    """Which of the candidates, best first, to recommend, and why. `averages` is that of the first's combiner."""
     best = ranked[0]
     plain = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
     if plain is not None and ranked[plain].loss <= best.loss * (1 + 1e-3):
@@ -52,6 +52,7 @@ def conclude(ranked: Sequence[Scored]) -> tuple[int, str]:
     base = best.loss - best.difference.value
     low, high = best.difference.interval(0.95)
     gain = f"{-best.difference.value / base:.1%} (95% interval {-high / base:.1%} to {-low / base:.1%})"
+    gain += ", counting any gain from averaging models" if averages else ""
     # The best of many looks good by luck alone, so the bar rises with their number.
     rivals = sum(not each.is_baseline for each in ranked)
     if best.difference.interval(1 - 0.05 / rivals)[1] < 0:

@@ -55,10 +55,11 @@ class Training:
 
     def out_of_fold(self, importances: Sequence[Vector], n_folds: int = FOLDS) -> list[Array]:
         """For each importance, every row's prediction by a model that did not see it. Folds are shared."""
-        folds = self.folds(n_folds)
-        tasks = [partial(self._predict_held_out, each, held) for each in importances for held in folds]
-        results = list(run(tasks, self.n_jobs, "Cross-validating"))
-        return [gather(folds, results[at : at + len(folds)]) for at in range(0, len(results), len(folds))]
+        return [predictions for _, predictions in self._cross_fit(importances, n_folds, keep=False)]
+
+    def cross_fit(self, importances: Sequence[Vector], n_folds: int = FOLDS) -> list[tuple[list[Predictor], Array]]:
+        """As `out_of_fold`, with the folds' predictors before each array of predictions."""
+        return self._cross_fit(importances, n_folds, keep=True)
 
     def loss(self, predictions: Array) -> Vector:
         """Each row's squared error, or Brier score summed over the classes."""
@@ -80,8 +81,16 @@ class Training:
         rows = {name: rows_of(getattr(self, name), which) for name in ("X", "y", "importance", "design")}
         return replace(self, **rows, n_jobs=1)
 
-    def _predict_held_out(self, importance: Vector, held: Array) -> Array:
-        return self.take(~held).fit(importance[~held]).predict(rows_of(self.X, held))
+    def _cross_fit(self, importances: Sequence[Vector], n_folds: int, keep: bool) -> list[tuple[list[Any], Array]]:
+        folds = self.folds(n_folds)
+        tasks = [partial(self._fit_without, each, held, keep) for each in importances for held in folds]
+        models, parts = zip(*run(tasks, self.n_jobs, "Training on folds"), strict=True)
+        spans = [slice(at, at + len(folds)) for at in range(0, len(tasks), len(folds))]
+        return [(list(models[span]), gather(folds, parts[span])) for span in spans]
+
+    def _fit_without(self, importance: Vector, held: Array, keep: bool) -> tuple[Predictor | None, Array]:
+        model = self.take(~held).fit(importance[~held])
+        return model if keep else None, model.predict(rows_of(self.X, held))
 
 
 def gather(folds: Sequence[Array], parts: Sequence[Array]) -> Array:

@@ -1,24 +1,109 @@
-"""The default combiner."""
+"""The default combiner: a smooth form of Tran and Aussem's hybrid."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Combiner, Training, Vector
+from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector
+from shiftkit_builtin.combiners.lean import Lean, lean_of
+
+_FOLDS, _FEWEST_ROWS = 4, 40
+_PRIOR, _PRIOR_SD = np.array([0.45, 0.4]), np.array([0.25, 1.0])
+"""Of the weighted model's share at average importance, and of its rise with the lean."""
+_SHARES = (-0.5, 1.25)
+"""A little beyond the two models is often better still, where importance is very low or very high."""
 
 
 @dataclass
 class Auto(Combiner):
-    """The full correction where selection depends on the label, and otherwise a blend."""
+    """The weighted model where selection depends on the label, and otherwise a mix of it and the unweighted one.
+
+    The weighted model's share rises with a row's importance. Its level and rise are fitted to held-out
+    predictions, and shrunk toward an even mix as far as the evidence is weak. Each of the two is the average of
+    the models of 4 folds, so this costs about 6 plain fits, or 3 for the full correction.
+    """
+
+    averages = True
 
     def fit(self, training: Training) -> None:
-        single = training.depends_on_label or np.ptp(training.importance) < 1e-9
-        self.powers_ = [1.0] if single else [0.0, 0.5, 1.0]
-        self.models_ = training.fit_each([training.importance**power for power in self.powers_])
+        importance = training.importance
+        self.lean_: Lean | None = None
+        self.line_ = np.array([1.0, 0.0])
+        self.unweighted_: list[Predictor] = []
+        if np.ptp(importance) < 1e-9:
+            self.choice_, self.weighted_ = "one model, since the weights are equal", [training.fit(importance)]
+        elif not _can_spare_a_fold(training):
+            self._fit_few(training)
+        elif training.depends_on_label:
+            self.choice_ = "the full correction, since the weights depend on the label"
+            ((self.weighted_, _),) = training.cross_fit([importance], _FOLDS)
+        else:
+            self._fit_mix(training)
+
+    def _fit_few(self, training: Training) -> None:
+        self.choice_, self.weighted_ = "the full correction", [training.fit(training.importance)]
+        if not training.depends_on_label:
+            self.choice_, self.line_ = "an even mix, for lack of rows to hold out", np.array([0.5, 0.0])
+            self.unweighted_ = [training.fit(training.importance**0)]
+
+    def _fit_mix(self, training: Training) -> None:
+        importance, n_rows = training.importance, len(training.y)
+        (self.weighted_, weighted), (unweighted_models, plain) = training.cross_fit([importance, importance**0], _FOLDS)
+        errors, moves = ((each - plain).reshape(n_rows, -1) for each in (training.truth, weighted))
+        lean = Lean.fit(training.X, importance, training.seed)
+        leans = lean(training.X)
+        if training.depends_on_label is None and _follows_label(lean_of(importance), leans, errors, training.design):
+            self.choice_ = "the full correction, since the weights follow the label"
+            return
+        self.unweighted_, self.lean_ = unweighted_models, lean
+        self.line_ = _share_line(leans, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training.weights)
+        low, high = self._shares(np.quantile(leans, [0.05, 0.95]))
+        self.choice_ = f"a mix, {low:.0%} weighted at low importance and {high:.0%} at high"
+
+    def _shares(self, leans: Vector) -> Vector:
+        return np.asarray((self.line_[0] + self.line_[1] * leans).clip(*_SHARES))
 
     def predict(self, X: Any, importance: Vector | None) -> Array:
-        return np.asarray(np.mean([model.predict(X) for model in self.models_], axis=0))
+        weighted = _mean(self.weighted_, X)
+        if not self.unweighted_:
+            return weighted
+        plain = _mean(self.unweighted_, X)
+        shares = self._shares(self.lean_(X) if self.lean_ else np.zeros(len(X)))
+        mixed = plain + (shares * (weighted - plain).T).T
+        if mixed.ndim == 1:
+            return np.asarray(mixed)
+        # Going beyond the two models must not make a class impossible that both allow.
+        mixed = np.maximum(mixed, np.minimum(plain, weighted) / 2)
+        return np.asarray(mixed / mixed.sum(axis=1, keepdims=True))
 
     def describe(self) -> dict[str, Any]:
-        return {"powers": self.powers_}
+        return {"correction": self.choice_}
+
+
+def _mean(models: list[Predictor], X: Any) -> Array:
+    return np.asarray(np.mean([model.predict(X) for model in models], axis=0))
+
+
+def _can_spare_a_fold(training: Training) -> bool:
+    rarest = np.inf if training.classes is None else training.truth.sum(axis=0).min()
+    return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and rarest >= _FOLDS)
+
+
+def _share_line(leans: Vector, agreement: Vector, distance: Vector, weights: Vector) -> Vector:
+    """The posterior mean of the line of least weighted squared loss, with the sandwich as its sampling variance."""
+    basis = np.column_stack([np.ones(len(leans)), leans])
+    unit = weights @ distance or 1.0
+    curvature = (basis.T * (weights * distance / unit)) @ basis
+    scores = basis * (weights * (agreement - distance * (basis @ _PRIOR)) / unit)[:, None]
+    spread = np.diag(_PRIOR_SD**2) @ curvature
+    return np.asarray(_PRIOR + spread @ np.linalg.pinv(curvature @ spread + scores.T @ scores) @ scores.sum(axis=0))
+
+
+def _follows_label(actual: Vector, predicted: Vector, errors: Array, design: Vector) -> bool:
+    """Whether what the features leave unexplained of importance goes with what they leave of the label."""
+    rest = actual - predicted
+    products = (design * (rest - np.average(rest, weights=design)))[:, None] * (errors - errors.mean(axis=0))
+    sums = np.abs(products.sum(axis=0))
+    beyond_chance = sums > 3.5 * np.sqrt((products**2).sum(axis=0))
+    return bool((beyond_chance & (sums > 0.1 * len(rest) * actual.std() * errors.std(axis=0))).any())

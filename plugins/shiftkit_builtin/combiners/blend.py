@@ -13,6 +13,7 @@ class Blend(Combiner):
     """The mean prediction of `models` models, at evenly spaced powers of the weights from 0 to 1."""
 
     models: Annotated[int, Range(2, 100)] = 3
+    averages = True
 
     def fit(self, training: Training) -> None:
         self.powers_ = np.linspace(0, 1, self.models).tolist()
