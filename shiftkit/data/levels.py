@@ -1,6 +1,7 @@
 """Levels of a category, matched across the spellings of different files."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,22 +11,22 @@ import pandas as pd
 
 from shiftkit.arrays import Array
 from shiftkit.data.numbers import TRUTH_WORDS
-from shiftkit.data.places import folded
+from shiftkit.data.places import STRAIGHT_QUOTES, folded
 
 MISSING, UNKNOWN = -1, -2
 """Codes of an empty cell, and of a level that matches none of the known ones."""
 
 
 def level_text(value: object) -> str:
-    """A value as the name of a level: `1.0` is `1`."""
+    """A value as the name of a level: `1.0` is `1`, and what looks the same on a screen is the same."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return " ".join(unicodedata.normalize("NFC", str(value)).translate(STRAIGHT_QUOTES).split())
 
 
 def level_key(level: str) -> str:
     """What spellings of one level have in common: `01` and `1.0`, `Yes` and `TRUE`, `F` and `f`."""
-    key = folded(level).replace("–", "-").replace("’", "'")
+    key = folded(level).replace("–", "-").removesuffix(".")
     if key in TRUTH_WORDS:
         return level_text(TRUTH_WORDS[key])
     if re.fullmatch(r"[+-]?[0-9]{1,20}(\.[0-9]{0,8}|,[0-9]{1,2})?", key):

@@ -10,10 +10,12 @@ import pandas as pd
 from shiftkit.arrays import Array
 from shiftkit.errors import ShiftkitError, listing, suggestion
 
+STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
 
 def folded(text: str) -> str:
     """Text without the differences that people do not see: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).translate(STRAIGHT_QUOTES).casefold().split())
 
 
 def _loose(name: str) -> str:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
-from shiftkit.data.numbers import looks_numeric
+from shiftkit.data.numbers import MISSING_WORDS, looks_numeric
 from shiftkit.data.places import folded
 from shiftkit.data.tables import BLOCK_ROWS
 from shiftkit.errors import ShiftkitError, counted, warn
@@ -66,6 +66,9 @@ def frames_of(records: Iterator[Record], name: str, *, ragged: bool) -> Iterator
         warn(f"Took line {top[at][0]} of {name} as the header, and skipped {counted(at, 'line')} above it.")
     if at + 1 == len(top):
         raise ShiftkitError(f"There are no rows below the header of {name}.")
+    if _holds_units(top[at + 1 :]):
+        at += 1
+        warn(f"Skipped line {top[at][0]} of {name}, which seems to give units or descriptions, not a row.")
     rows = _evened(_without_footer(chain(top[at + 1 :], filled), names, name), names, name, ragged)
     while block := list(islice(rows, BLOCK_ROWS)):
         lines, cells = zip(*block, strict=True)
@@ -75,13 +78,29 @@ def frames_of(records: Iterator[Record], name: str, *, ragged: bool) -> Iterator
         yield pd.DataFrame(columns, pd.Index(np.array(lines), name="line"))
 
 
+def _is_note(cells: list[str], width: int) -> bool:
+    """One word may be a level whose only other cell is empty, but hardly if the row lacks more than that."""
+    return (" " in cells[0].strip() or len(cells) == 1 or width > 2) and not _numbers(cells[:1])
+
+
+def _holds_units(top: list[Record]) -> bool:
+    """Whether the first row has words, and no number, above several columns of numbers."""
+    (_, first), *others = top
+    if len(others) < 5 or _numbers(first):
+        return False
+    columns = zip(first, *(cells for _, cells in others), strict=False)
+    above = [unit.strip().lower() for unit, *cells in columns if _numbers(cells) > 0.8 * len(cells)]
+    words = [unit for unit in above if unit not in MISSING_WORDS]
+    return len(words) > 1 or any(unit[0] + unit[-1] in ("()", "[]") for unit in words)
+
+
 def _without_footer(rows: Iterator[Record], names: list[str], name: str) -> Iterator[Record]:
-    """Closing lines with a few words in their first cell alone are notes, not rows."""
+    """Closing lines with words in their first cell alone are notes, not rows."""
     notes: list[Record] = []
     last: Record | None = None
     for row in rows:
         cells = row[1]
-        if last and len(names) > 1 and " " in cells[0].strip() and not any(map(str.strip, cells[1:])):
+        if last and len(names) > 1 and not any(map(str.strip, cells[1:])) and _is_note(cells, len(names)):
             notes.append(row)
             continue
         if notes:

@@ -148,7 +148,7 @@ def read_document(path: str | PathLike[str], encoding: str | None) -> Any:
         text = records.as_text_stream(data, file, Dialect(encoding).encoding, whole=True).read()
     try:
         if file.suffix.lower() == ".toml":
-            return tomllib.loads(text)
+            return tomllib.loads("\n".join(text.splitlines()))
         return json.loads(text, object_pairs_hook=once_each)
     except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise ShiftkitError(f"Cannot read {file}: {error}") from error

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -66,7 +67,9 @@ def as_text_stream(stream: BinaryIO, path: Path, encoding: str | None, *, whole:
     """Decoded text. A file that is too large to hold is judged by its first lines."""
     if encoding is None:
         data = stream.read() if whole else stream.read(_DECODING_BYTES) + stream.readline()
-        best = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+        # Nearly any bytes are valid Windows text, and a table has too few words for the library to rank by.
+        best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
         if best is None:
             raise ShiftkitError(f"{path} is not UTF-8, UTF-16 or Windows text. Name its encoding with --encoding.")
         encoding = best.encoding
@@ -107,14 +110,16 @@ def check_unpacked_size(archive: zipfile.ZipFile, path: Path) -> None:
 
 
 def sheet_records(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Record]:
-    """The rows of a workbook's one sheet that has any, or of the sheet that was named."""
+    """The rows of a workbook's one sheet that holds a table, or of the sheet that was named."""
     import openpyxl
 
     check_unpacked_size(zipfile.ZipFile(stream), path)
     book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs record too small a size.
-    filled = [s.title for s in book.worksheets if s.sheet_state == "visible" and any(map(any, s.values))]
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    tables = [sheet.title for sheet in visible if _has_rows(sheet, 2)]
+    filled = tables or [sheet.title for sheet in visible if _has_rows(sheet, 1)]
     name = dialect.sheet if dialect.sheet and len(book.sheetnames) > 1 else next(iter(filled), book.sheetnames[0])
     if name not in book.sheetnames:
         raise ShiftkitError(f'{path} has no sheet "{name}". {suggestion(name, book.sheetnames)}')
@@ -122,6 +127,12 @@ def sheet_records(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Re
         raise ShiftkitError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
     for line, cells in enumerate(book[name].iter_rows(), 1):
         yield line, [_cell_text(cell, dialect.decimal or ".") for cell in cells]
+
+
+def _has_rows(sheet: Any, width: int) -> bool:
+    """Whether a header and a row have so many cells. A sheet of notes has one cell a line."""
+    wide = (row for row in sheet.values if sum(value is not None for value in row) >= width)
+    return len(list(islice(wide, width))) == width
 
 
 def _cell_text(cell: Any, decimal: str) -> str:

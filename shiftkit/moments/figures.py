@@ -53,10 +53,16 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
     if len(figures) > limits.MOMENTS:
         raise ShiftkitError(f"There are {len(figures):,} figures; the limit is {limits.MOMENTS:,}. Merge levels.")
     groups: dict[tuple[str, str, str], list[Figure]] = defaultdict(list)
+    spellings: dict[str, str] = {}
     for figure in figures:
         _check(figure)
         kind = "share" if figure.statistic in SHARES else figure.detail
-        groups[figure.variable, figure.where, kind].append(figure)
+        variable = spellings.setdefault(folded(figure.variable), figure.variable) if figure.level else figure.variable
+        group = groups[variable, figure.where, kind]
+        # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
+        if figure.level in (other.level for other in group):
+            variable, group = figure.variable, groups[figure.variable, figure.where, kind]
+        group.append(replace(figure, variable=variable))
     found, stated, counted = [], [], []
     for group in groups.values():
         first = group[0]

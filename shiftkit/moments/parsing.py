@@ -9,7 +9,7 @@ import pandas as pd
 
 from shiftkit import limits
 from shiftkit.data.levels import level_text
-from shiftkit.data.numbers import as_text, to_numbers
+from shiftkit.data.numbers import as_text, parse_numbers, to_numbers
 from shiftkit.data.places import column_of, folded, match_column, place
 from shiftkit.errors import ShiftkitError, listing, suggestion, warn
 from shiftkit.moments.figures import STATISTICS, Figure
@@ -44,6 +44,10 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
         if (offer := suggestion(other, [n for n in _COLUMNS if not names[n]])).startswith("Did"):
             raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
         warn(f'The column "{other}" of the moments was not used.')
+    if frame.index.name != "line":  # Only a text file has lines to point to.
+        for at in np.flatnonzero(parse_numbers(column_of(frame, "value"))[1]):
+            variable = frame[names["variable"]].iloc[at]
+            raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
     values = to_numbers(column_of(frame, "value"), advice="")
     for at, row in enumerate(frame.to_dict("records")):
         variable, level, statistic, where = (
