@@ -18,6 +18,7 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from shiftkit.errors import ShiftkitError, collecting, warn
+from shiftkit.registry import Entry, registry
 
 T = TypeVar("T")
 Watcher = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -98,9 +99,13 @@ class _Task(Generic[T]):
 
     work: Callable[[], T]
     parent: tuple[str, int]
+    registered: list[Entry]
+    """Plugins registered at run time, which a worker cannot find for itself."""
 
     def __call__(self) -> Outcome[T]:
         away = _process() != self.parent
+        if away and self.registered:
+            registry().adopt(self.registered)
         catcher: Any = warnings.catch_warnings(record=True) if away else nullcontext([])
         token = _in_pool.set(True)
         try:
@@ -125,7 +130,7 @@ def run(tasks: Sequence[Callable[[], T]], n_jobs: int | None, doing: str = "", *
 def _outcomes(tasks: Sequence[Callable[[], T]], n_jobs: int | None, threads: bool) -> Iterator[Outcome[T]]:
     if len(tasks) > 1 and not _in_pool.get():
         backend = get_active_backend(require="sharedmem" if threads else None)[0]
-        pooled = [_Task(task, _process()) for task in tasks]
+        pooled = [_Task(task, _process(), registry().registered()) for task in tasks]
         if type(backend).__name__ == "DaskDistributedBackend":
             from shiftkit.cluster import run_on_cluster
 

@@ -142,6 +142,9 @@ def test_compare_saves_the_recommended_model_whose_metric_can_be_estimated(cli):
     found = json.loads(cli(f"{line} --json -o best.shiftkit").stdout)
     (best,) = (each for each in found["candidates"] if each["recommended"])
     assert shiftkit.read_manifest("best.shiftkit")["summary"]["learner"] == best["learner"] == "linear"
-    people(400, 38, seed=5).to_csv("held.csv", index=False)
+    held = people(400, 38, seed=5)
+    held.to_csv("held.csv", index=False)
+    errors = (shiftkit.load("best.shiftkit").predict(held) - held["income"]) ** 2
+    expected = np.average(errors, weights=shiftkit.weigh(held, Moments.read("moments.csv")).values)
     line = "estimate held.csv --moments moments.csv --model best.shiftkit --label income --json"
-    assert json.loads(cli(line).stdout)["value"] == pytest.approx(best["loss"], rel=0.4)
+    assert json.loads(cli(line).stdout)["value"] == pytest.approx(expected)

@@ -53,7 +53,7 @@ def _fitted(source: Rows, values: Vector, allowed: Array, seed: int) -> tuple[An
     rows = np.flatnonzero(allowed)
     rows = rows[random_positions(len(rows), _TRAINING_ROWS, seed)]
     X, y = source.X[rows], values[rows]
-    forest = ExtraTreesRegressor(30, min_samples_leaf=5, max_features=0.5, random_state=seed)
+    forest = ExtraTreesRegressor(30, min_samples_split=20, max_features=0.5, random_state=seed)
     return forest.fit(X, y), RidgeCV(np.logspace(-2, 5, 8)).fit(X.clip(-5, 5), y)
 
 

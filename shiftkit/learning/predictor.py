@@ -1,5 +1,7 @@
 """One learner, fitted to weighted rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,16 @@ from shiftkit.learning.forwarding import fit_weighted, takes_weights
 def rows_of(X: Any, which: Array) -> Any:
     """Some rows of a matrix or a frame."""
     return X.iloc[which] if hasattr(X, "iloc") else X[which]
+
+
+@contextmanager
+def _global_random_state_kept() -> Iterator[None]:
+    """scikit-learn's SVR takes no seed, and draws one that it never uses from the user's global state."""
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
 
 
 @dataclass
@@ -70,7 +82,7 @@ class Trainer:
         rare = counts[0][counts[1] < 5] if counts else ()
         advice = f"These classes have very few rows: {listing(rare)}." if len(rare) else ""
         estimator = clone(self.estimator)
-        with blaming(f'The learner "{self.name}"', advice):
+        with blaming(f'The learner "{self.name}"', advice), _global_random_state_kept():
             if equal or self.resample:
                 estimator.fit(X, y)
             else:

@@ -1,0 +1,73 @@
+"""The data of each benchmark, and how far off some weights are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from shiftkit import bias
+from shiftkit.plugin import Vector
+
+
+@dataclass
+class Problem:
+    source: pd.DataFrame
+    target: Any
+    """Rows, or the arguments of Moments."""
+    truth: Vector | None = None
+
+    def error(self, weights: Vector) -> float:
+        """Squared error over that of equal weights; or, for figures, the largest miss."""
+        if self.truth is not None:
+            truth = self.truth / self.truth.mean()
+            return float(np.mean((weights - truth) ** 2) / truth.var())
+        shares = pd.Series(weights / len(weights))
+        misses = [shares @ self.source[name] - mean for name, mean in self.target.get("means", {}).items()]
+        for name, goals in self.target.get("shares", {}).items():
+            misses += list(shares.groupby(self.source[name]).sum() - pd.Series(goals))
+        return float(np.abs(misses).max())
+
+
+def normal(n_rows: int, n_columns: int, seed: int) -> pd.DataFrame:
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, n_columns))).add_prefix("x")
+
+
+def moved_normal(n_rows: int) -> Problem:
+    """Ten standard normal columns, each with its mean moved by 0.25 in the target."""
+    source = normal(n_rows, 10, 0)
+    return Problem(source, normal(n_rows, 10, 1) + 0.25, np.exp(0.25 * source.sum(axis=1).to_numpy()))
+
+
+def means(n_rows: int) -> Problem:
+    source = normal(n_rows, 50, 0)
+    return Problem(source, {"means": dict(zip(source, np.linspace(-0.15, 0.15, 50).tolist(), strict=True))})
+
+
+def margins(n_rows: int) -> Problem:
+    rng, columns, shares = np.random.default_rng(0), {}, {}
+    for size in (2, 5, 8, 12, 50):
+        levels = [f"level {number}" for number in range(size)]
+        columns[f"of{size}"] = rng.choice(levels, n_rows, p=rng.dirichlet(np.full(size, 10)))
+        shares[f"of{size}"] = dict(zip(levels, rng.dirichlet(np.full(size, 10)).tolist(), strict=True))
+    return Problem(pd.DataFrame(columns), {"shares": shares})
+
+
+def real(path: Path, mechanism: str) -> Problem:
+    """1,000 rows selected on a real table's first column of many values, and 2,000 others."""
+    table = pd.read_csv(path).drop(columns="y").sample(frac=1, random_state=0).reset_index(drop=True)
+    column = next(table[name] for name in table.select_dtypes("number") if table[name].nunique() > 20)
+    chances = getattr(bias, mechanism)(column)
+    chosen = (2000 + np.flatnonzero(bias.select(chances[2000:])))[:1000]
+    return Problem(table.iloc[chosen].reset_index(drop=True), table[:2000], 1 / chances[chosen])
+
+
+def write_large(path: Path, n_millions: int) -> None:
+    blocks = (pa.Table.from_pandas(normal(10**6, 10, seed)) for seed in range(n_millions))
+    with pq.ParquetWriter(path, (first := next(blocks)).schema, use_dictionary=False) as writer:
+        writer.write_table(first)
+        for block in blocks:
+            writer.write_table(block)

@@ -1,0 +1,144 @@
+"""shiftkit beside its peers: time, peak memory and accuracy, with one thread each. For Linux.
+
+The peers are installed from PyPI into build/peers on the first run. `auto` needs the tables that SHIFTKIT_DATA names.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import problems
+import pyarrow.parquet as pq
+from contenders import PEERS
+
+HERE = Path(__file__).resolve().parent
+ENVIRONMENTS = {
+    "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
+    "balance": ["balance==0.23.0"],  # It pins an old scikit-learn.
+}
+ONE_THREAD = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "bell", "survey/adult_train": "ramp"}
+
+
+def python_for(name: str) -> Path:
+    if name not in PEERS:
+        return Path(sys.executable)
+    folder = HERE.parent / "build/peers" / ("balance" if name == "balance" else "peers")
+    python = folder / "bin/python"
+    if not (folder / "installed").exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "pyarrow", *ENVIRONMENTS[folder.name]], check=True)
+        (folder / "installed").touch()
+    return python
+
+
+def measure(problem: problems.Problem, name: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        problem.source.to_parquet(folder / "source.parquet")
+        if isinstance(problem.target, dict):
+            (folder / "figures.json").write_text(json.dumps(problem.target))
+        else:
+            problem.target.to_parquet(folder / "target.parquet")
+        printed = subprocess.check_output([python_for(name), HERE / "contenders.py", name, folder], env=ONE_THREAD)
+        return json.loads(printed.splitlines()[-1]) | {"error": problem.error(np.load(folder / "weights.npy"))}
+
+
+def side_by_side(title: str, cases: list[problems.Problem], *names: str) -> None:
+    print(f"\n{title}")
+    found = [pd.DataFrame([measure(case, name) for case in cases]).mean() for name in names]
+    for name, each in zip(names, found, strict=True):
+        ratio = f"{each.seconds / found[0].seconds:.1f} times our time" if name in PEERS else ""
+        print(f"  {name:<22}{each.seconds:8.3f} s{each.memory:7.0f} MB   error {each.error:<9.2g}{ratio}", flush=True)
+
+
+def ulsif() -> None:
+    side_by_side("uLSIF, 5,000 + 5,000 × 10", [problems.moved_normal(5000)], "ulsif", "densratio", "skada")
+
+
+def means() -> None:
+    side_by_side("Means, 1,000,000 × 50", [problems.means(10**6)], "moment-matching", "empirical_calibration")
+
+
+def raking() -> None:
+    side_by_side("Raking, 1,000,000 rows, 77 levels", [problems.margins(10**6)], "moment-matching", "weightipy")
+
+
+def auto() -> None:
+    if not (data := os.environ.get("SHIFTKIT_DATA")):
+        print("\nDefault weights: skipped, since SHIFTKIT_DATA is not set")
+        return
+    cases = [problems.real(Path(data, f"{name}.csv"), mechanism) for name, mechanism in TABLES.items()]
+    side_by_side("Default weights, 1,000 + 2,000 rows, mean of 4 real tables", cases, "auto", "balance")
+
+
+def scaling() -> None:
+    print("\nFrom 100,000 to 1,000,000 rows")
+    for name in ("ulsif", "moment-matching", "auto", "hybrid-threshold"):
+        make = problems.means if name == "moment-matching" else problems.moved_normal
+        small, large = (measure(make(n_rows), name) for n_rows in (10**5, 10**6))
+        units = {"seconds": "s", "memory": "MB"}
+        shown = [
+            f"{small[k]:.4g} to {large[k]:.4g} {unit} ({large[k] / small[k]:.1f} times)" for k, unit in units.items()
+        ]
+        print(f"  {name:<22}{', '.join(shown)}", flush=True)
+
+
+def command(line: str, folder: str) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a shiftkit command, start-up included."""
+    # A child starts with its parent's peak, so a small process stands between.
+    code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
+    code += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    start, arguments = time.perf_counter(), [sys.executable, "-c", code, sys.executable, "-m", "shiftkit"]
+    peak = subprocess.check_output([*arguments, *line.split()], cwd=folder, env=ONE_THREAD)
+    return time.perf_counter() - start, int(peak) * 1024 / 1e6
+
+
+def streaming() -> None:
+    print("\nshiftkit weigh, 30,000,000 × 10 from Parquet to Parquet")
+    goals = pd.Series(np.linspace(-0.2, 0.2, 10), [f"x{n}" for n in range(10)], name="value").rename_axis("variable")
+    with tempfile.TemporaryDirectory() as folder:
+        if shutil.disk_usage(folder).free < 6e9:
+            print("  skipped: it needs 6 GB of temporary space")
+            return
+        problems.write_large(Path(folder, "rows.parquet"), 30)
+        goals.to_csv(Path(folder, "moments.csv"))
+        seconds, peak = command("weigh rows.parquet --moments moments.csv -o out.parquet", folder)
+        blocks: Any = (block.to_pandas() for block in pq.ParquetFile(Path(folder, "out.parquet")).iter_batches())
+        reached = sum(block.pop("shift_weight") @ block for block in blocks) / 30e6
+    print(f"  {seconds:.0f} s, {peak:.0f} MB in all, largest miss {(reached - goals).abs().max():.1g}", flush=True)
+
+
+def jobs() -> None:
+    print("\nshiftkit compare, 12 candidates and 2 baselines, 6,000 rows")
+    line = "compare source.csv --target target.csv --label y --weights ulsif --weights moment-matching"
+    line += " --learner random-forest:max_depth=8 --learner gradient-boosting"
+    line += " --combiner weighted --combiner flatten:power=0.5 --combiner blend"
+    problem = problems.moved_normal(6000)
+    with tempfile.TemporaryDirectory() as folder:
+        problem.source.assign(y=problem.source["x0"] ** 2).to_csv(Path(folder, "source.csv"), index=False)
+        problem.target.to_csv(Path(folder, "target.csv"), index=False)
+        one, two = (command(f"{line} --jobs {n}", folder)[0] for n in (1, 2))
+    print(f"  {one:.0f} s with 1 job, {two:.0f} s with 2: {one / two:.2f} times faster", flush=True)
+
+
+def main() -> None:
+    parts = {each.__name__: each for each in (ulsif, means, raking, auto, scaling, streaming, jobs)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    for name in parser.parse_args().only:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
