@@ -41,5 +41,5 @@ class Linearised:
         Losses have long tails. A sample that misses the tail is too low and too sure of itself at once.
         """
         factor = float(stdtrit(len(self.source) - 1, (1 + level) / 2))
-        down, up = (abs(term) + factor * np.hypot(self.standard_error, term) for term in self.extremes)
+        down, up = (abs(term) + factor * np.sqrt(self.standard_error**2 + 2 * term**2) for term in self.extremes)
         return float(self.value - down), float(self.value + up)

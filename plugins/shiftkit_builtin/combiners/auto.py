@@ -8,7 +8,9 @@ import numpy as np
 from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector
 from shiftkit_builtin.combiners.lean import Lean, lean_of
 
-_FOLDS, _FEWEST_ROWS = 4, 40
+_FOLDS, _FEWEST_ROWS = 3, 40
+_FOLDS_SHARE = 0.25
+"""The folds' models steady a noisy learner, but have seen fewer rows, which costs where there is little noise."""
 _PRIOR, _PRIOR_SD = np.array([0.45, 0.4]), np.array([0.25, 1.0])
 """Of the weighted model's share at average importance, and of its rise with the lean."""
 _SHARES = (-0.5, 1.25)
@@ -20,8 +22,8 @@ class Auto(Combiner):
     """The weighted model where selection depends on the label, and otherwise a mix of it and the unweighted one.
 
     The weighted model's share rises with a row's importance. Its level and rise are fitted to held-out
-    predictions, and shrunk toward an even mix as far as the evidence is weak. Each of the two is the average of
-    the models of 4 folds, so this costs about 6 plain fits, or 3 for the full correction.
+    predictions, and shrunk toward an even mix as far as the evidence is weak. Each of the two is a model of all
+    rows, averaged with those of 3 folds. That costs about 6 plain fits, or 3 for the full correction.
     """
 
     averages = True
@@ -37,7 +39,7 @@ class Auto(Combiner):
             self._fit_few(training)
         elif training.depends_on_label:
             self.choice_ = "the full correction, since the weights depend on the label"
-            ((self.weighted_, _),) = training.cross_fit([importance], _FOLDS)
+            ((self.weighted_, _),) = _train(training, [importance])
         else:
             self._fit_mix(training)
 
@@ -49,7 +51,7 @@ class Auto(Combiner):
 
     def _fit_mix(self, training: Training) -> None:
         importance, n_rows = training.importance, len(training.y)
-        (self.weighted_, weighted), (unweighted_models, plain) = training.cross_fit([importance, importance**0], _FOLDS)
+        (self.weighted_, weighted), (unweighted_models, plain) = _train(training, [importance, importance**0])
         errors, moves = ((each - plain).reshape(n_rows, -1) for each in (training.truth, weighted))
         lean = Lean.fit(training.X, importance, training.seed)
         leans = lean(training.X)
@@ -81,13 +83,20 @@ class Auto(Combiner):
         return {"correction": self.choice_}
 
 
+def _train(training: Training, importances: list[Vector]) -> list[tuple[list[Predictor], Array]]:
+    """For each importance: the model of all rows followed by the folds' models, and the held-out predictions."""
+    pairs = zip(training.fit_each(importances), training.cross_fit(importances, _FOLDS), strict=True)
+    return [([whole, *folds], held_out) for whole, (folds, held_out) in pairs]
+
+
 def _mean(models: list[Predictor], X: Any) -> Array:
-    return np.asarray(np.mean([model.predict(X) for model in models], axis=0))
+    whole, *folds = (model.predict(X) for model in models)
+    return np.asarray(whole + _FOLDS_SHARE * (np.mean(folds, axis=0) - whole)) if folds else whole
 
 
 def _can_spare_a_fold(training: Training) -> bool:
     rarest = np.inf if training.classes is None else training.truth.sum(axis=0).min()
-    return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and rarest >= _FOLDS)
+    return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and rarest > _FOLDS)
 
 
 def _share_line(leans: Vector, agreement: Vector, distance: Vector, weights: Vector) -> Vector:
