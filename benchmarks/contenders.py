@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 Work = Callable[[], Any]
 MOST_RUNS, ENOUGH_SECONDS = 5, 6
@@ -92,6 +93,7 @@ def main(name: str, folder: Path) -> None:
     if (source.dtypes == "float64").all():
         source = source.copy()  # One block, as a frame made from an array has, so that no library pays to join it.
     work = PEERS[name](source, target) if name in PEERS else ours(source, target, name)
+    pa.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, times = megabytes("VmRSS"), []
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:

@@ -11,7 +11,7 @@ from shiftkit.contracts import WeightEstimator
 from shiftkit.data.encoding import Encoder
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table
-from shiftkit.errors import ShiftkitError, blaming, counted, flag, warn
+from shiftkit.errors import ShiftkitError, blaming, collecting, counted, flag, warn
 from shiftkit.registry import registry
 from shiftkit.shift import Shift
 from shiftkit.specs import name_of
@@ -85,7 +85,8 @@ def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance
 def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
     """The encoder, if the estimator reads encoded rows. It may have done so only in a worker, on a copy."""
     if source.fitted_encoder is None and source.table.shared and estimator.weighs_new_rows:
-        estimator.importance(source.take(np.arange(1)))
+        with collecting(quiet=True):
+            estimator.importance(source.take(np.arange(1)))
     return source.fitted_encoder or Encoder([])
 
 

@@ -76,9 +76,10 @@ class Registry:
     def entry_of(self, component: object) -> Entry | None:
         """The entry that describes this object's class, if there is one."""
         cls = type(component)
-        found = [entry for entry in reversed(self.entries) if entry.plugin.path == path_of(cls)]
-        # Classes made by one function share a path.
-        return next((entry for entry in found if entry.registered is cls), found[0] if found else None)
+        # Classes made by one function share a path, and lose part of it on their way to a worker.
+        found = [entry for entry in self.entries if entry.plugin.path == path_of(cls)]
+        found += [entry for entry in self.entries if entry.registered is cls]
+        return found[-1] if found else None
 
     def shortest_name(self, entry: Entry) -> str:
         """The name that finds this entry and no other of its kind."""

@@ -1,6 +1,6 @@
 """The matrix of moment functions for a block of rows, without ever spelling out its 0/1 columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from shiftkit.arrays import Array, Matrix, Vector
+
+_CACHED_NUMBERS = 110_000
 
 
 @dataclass
@@ -52,16 +54,37 @@ class Design:
 
     def times(self, alpha: Vector) -> Vector:
         """Cα."""
-        of_numbers, of_levels = np.split(alpha[1:], [len(self.offsets)])
-        index = self.numbers @ of_numbers + (alpha[0] - self.offsets @ of_numbers)
+        slopes, index = self._without_numbers(alpha)
+        return np.asarray(index + self.numbers @ slopes) if len(slopes) else index
+
+    def _without_numbers(self, alpha: Vector) -> tuple[Vector, Vector]:
+        """The part of α that belongs to `numbers`, and the rest of Cα."""
+        slopes, of_levels = alpha[1 : 1 + len(self.offsets)], alpha[1 + len(self.offsets) :]
+        index = np.full(len(self.weights), alpha[0] - self.offsets @ slopes)
         if self.codes:
             index += self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
-        return np.asarray(index)
+        return slopes, index
+
+    def linked(self, alpha: Vector, link: Callable[[Vector], Vector]) -> tuple[Vector, Vector, Vector]:
+        """Cα, g = link(Cα), and Cᵀ(weights × g). Both products use each run of rows while it is in the cache."""
+        slopes, index = self._without_numbers(alpha)
+        importance, products = np.empty(len(index)), np.zeros(len(slopes))
+        size = max(_CACHED_NUMBERS // (len(slopes) + 1), 500)
+        for start in range(0, len(index), size):
+            span = slice(start, start + size)
+            numbers = self.numbers[span]
+            index[span] += numbers @ slopes
+            importance[span] = link(index[span])
+            products += (self.weights[span] * importance[span]) @ numbers
+        return index, importance, self._sums(self.weights * importance, products)
 
     def sums(self, weights: Vector) -> Vector:
         """Cᵀw."""
+        return self._sums(weights, weights @ self.numbers)
+
+    def _sums(self, weights: Vector, products: Vector) -> Vector:
         total = weights.sum()
-        found = [[total], weights @ self.numbers - total * self.offsets]
+        found = [[total], products - total * self.offsets]
         if self.codes:
             by_level = weights @ self._indicators
             found.append(by_level - self._goals * self._term_totals(by_level))
@@ -85,9 +108,10 @@ class Design:
     def gram(self, weights: Vector) -> Matrix:
         """Cᵀ diag(w) C."""
         left = np.column_stack([np.ones(len(weights)), self.numbers - self.offsets])
-        weighted = left * weights[:, None]
         if not self.codes:
-            return np.asarray(weighted.T @ left)
+            left *= np.sqrt(weights)[:, None]  # A matrix times its own transpose takes half the work.
+            return np.asarray(left.T @ left)
+        weighted = left * weights[:, None]
         centring = sparse.block_diag([np.eye(len(shares)) - shares for shares in self.shares], format="csr")
         across = (weighted.T @ self._indicators) @ centring
         levels = (self._indicators.T @ (self._indicators * weights[:, None]).tocsr()).toarray()
@@ -131,7 +155,12 @@ class Design:
             key *= len(shares) + 1
             key += codes
             size *= len(shares) + 1
-        cell_of_row, distinct = pd.factorize(key)
+        if size <= len(key):  # Counting is faster than hashing.
+            key -= key.min()
+            occurs = np.bincount(key) > 0
+            cell_of_row, distinct = (occurs.cumsum() - 1)[key], np.flatnonzero(occurs)
+        else:
+            cell_of_row, distinct = pd.factorize(key)
         example = np.empty(len(distinct), dtype=np.intp)
         example[cell_of_row] = np.arange(len(key))
         weights = np.bincount(cell_of_row, self.weights)

@@ -19,8 +19,7 @@ from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
 from shiftkit.parallel import run
 
 T = TypeVar("T")
-_CACHED_CELLS = 1_000_000
-"""Numbers in one block: few enough to stay in the processor's cache between two products."""
+_BLOCK_NUMBERS = 2_000_000
 
 
 class MomentFunctions:
@@ -126,7 +125,7 @@ class Designs:
         if not rows.in_memory:
             return
         whole = _design(functions, len(rows), rows)
-        size = max(1000, _CACHED_CELLS // max(10, len(functions.numbers)))
+        size = max(1000, _BLOCK_NUMBERS // max(30, len(functions.numbers)))
         spans = [slice(start, start + size) for start in range(0, len(rows), size)]
         if whole.cell_of_row is not None:
             self._blocks = [(slice(None), whole)]
@@ -136,7 +135,7 @@ class Designs:
     @property
     def is_small(self) -> bool:
         """Whether a pass costs too little for a start on a sample to pay."""
-        return 0 < len(self._blocks) <= 2
+        return 0 < len(self._blocks) <= 1
 
     def sum(self, function: Callable[[Design], Any]) -> Any:
         """The sum of `function(design)` over the blocks."""

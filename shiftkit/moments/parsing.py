@@ -45,7 +45,7 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
             raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
         warn(f'The column "{other}" of the moments was not used.')
     if frame.index.name != "line":  # Only a text file has lines to point to.
-        for at in np.flatnonzero(parse_numbers(column_of(frame, "value"))[1]):
+        for at in np.flatnonzero(parse_numbers(column_of(frame, "value"))[1]).tolist():
             variable = frame[names["variable"]].iloc[at]
             raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
     values = to_numbers(column_of(frame, "value"), advice="")

@@ -26,7 +26,7 @@ def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
     if bands and (is_numeric(column) or looks_numeric(as_text(column.head(1000))).mean() > 0.5):
         return band_codes(to_numbers(column, advice=""), bands)
     codes, seen = factorize(column)
-    return np.asarray(match_levels(seen, levels, merge=False)[codes])
+    return np.asarray(match_levels(seen, levels, merge=False).astype(np.int16)[codes])
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
 """Meeting the figures with a convex link, and measuring what was reached."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from shiftkit.plugin import Design, Designs, Vector
 from shiftkit_builtin.weights.moment_matching.links import Link
-from shiftkit_builtin.weights.moment_matching.newton import Solution, solve
+from shiftkit_builtin.weights.moment_matching.newton import Solution, inverse_hessian, solve
 
 TOLERANCE = 1e-8
 """The largest miss, in standard deviations, at which a figure counts as met."""
-_START_ROWS = 40_000
+_START_ROWS = 60_000
 _RIDGES = (1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
 
@@ -37,13 +36,21 @@ class Calibration:
         floor = 1e-7 * np.abs(np.r_[0, self.designs.functions.goals])
         return np.where(scale > 1e-6 * floor, scale, np.where(floor > 0, 1e7 * floor, 1.0))
 
-    def exact(self, link: Link) -> Vector:
+    def exact(self, link: Link) -> Vector | None:
         """The α that meets the figures, if one does."""
-        start = solve(self.sample.sum, link, self.scale, tolerance=1e-14 if self.sample is self.designs else 1e-5)
-        if self.sample is self.designs:
-            return start.alpha
-        usable = start if start.error < 1e-4 else None
-        return solve(self.designs.sum, link, self.scale, usable, tolerance=1e-10).alpha
+        found = solve(self.sample.sum, link, self.scale, tolerance=1e-14 if self.sample is self.designs else 1e-3)
+        if self.sample is not self.designs:
+            start = None
+            if found.error < 1e-3:
+                start = replace(found, inverse=inverse_hessian(self.sample.sum, link, self.scale, found.alpha))
+            found = solve(self.designs.sum, link, self.scale, start, tolerance=3e-10)
+            # The last gradient is what all rows miss by, unless a figure holds for a small part of them.
+            if found.error < 3e-10 and self._least_base(link, found.alpha) > 0.2:
+                return found.alpha
+        return found.alpha if self._meets(self.misses_at(link, found.alpha)) else None
+
+    def _least_base(self, link: Link, alpha: Vector) -> float:
+        return float(self.sample.sum(lambda d: d.bases(d.weights * link.weight(d.times(alpha)))).min())
 
     def nearest(self, link: Link) -> Vector:
         """The α of least squared miss, approached through ever smaller penalties."""
@@ -54,21 +61,18 @@ class Calibration:
             found = solve(self.designs.sum, link, self.scale, found, ridge, tolerance=1e-11)
         return found.alpha
 
-    def misses(self, importance: Callable[[Design], Vector]) -> Vector:
+    def misses_at(self, link: Link, alpha: Vector) -> Vector:
         """The mean of the weights less 1, and then the reached less the asked for each figure."""
 
         def totals(design: Design) -> tuple[Vector, Vector]:
-            weights = design.weights * importance(design)
-            return design.sums(weights), design.bases(weights)
+            _, importance, sums = design.linked(alpha, link.weight)
+            return sums, design.bases(design.weights * importance)
 
         sums, bases = self.designs.sum(totals)
         return np.append(sums[0] - 1, sums[1:] / np.where(bases[1:] > 1e-12 * sums[0], bases[1:], np.nan))
 
-    def misses_at(self, link: Link, alpha: Vector) -> Vector:
-        return self.misses(lambda design: link.weight(design.times(alpha)))
-
-    def meets(self, misses: Vector) -> bool:
+    def _meets(self, misses: Vector) -> bool:
         return bool((np.abs(misses) <= TOLERANCE * self.scale).all())
 
     def is_feasible(self, link: Link) -> bool:
-        return self.meets(self.misses_at(link, self.exact(link)))
+        return self.exact(link) is not None

@@ -85,8 +85,8 @@ class MomentMatching(WeightEstimator):
 
     def _fit_convex(self, calibration: Calibration, trim: float | None) -> None:
         link = self.link_ = self._convex_link(trim)
-        self.alpha_ = calibration.exact(link)
-        if calibration.meets(calibration.misses_at(link, self.alpha_)):
+        if (alpha := calibration.exact(link)) is not None:
+            self.alpha_ = alpha
             return
         if not self.nearest:
             untrimmed = replace(link, upper=self.upper) if self.upper else Exponential(self.lower)

@@ -46,17 +46,13 @@ def solve(
     def at(alpha: Vector) -> Solution:
         def terms(design: Design) -> tuple[Any, Vector]:
             with np.errstate(all="ignore"):
-                weight = link.weight(index := design.times(alpha))
-                return design.weights @ link.integral(index, weight), design.sums(design.weights * weight)
+                index, weight, sums = design.linked(alpha, link.weight)
+                return design.weights @ link.integral(index, weight), sums
 
         integral, sums = over_rows(terms)
         sums[0] -= 1
         pull = ridge * alpha * scale
         return Solution(alpha, integral - alpha[0] + pull @ (alpha * scale) / 2, sums / scale + pull)
-
-    def inverse_at(alpha: Vector) -> Matrix:
-        gram = over_rows(lambda d: d.gram(d.weights * link.slope(link.weight(d.times(alpha)))))
-        return _pseudo_inverse(gram / np.outer(scale, scale) + np.diag(ridge * np.ones(len(scale))))
 
     now, inverse = (at(start.alpha), start.inverse) if start else (at(np.zeros(len(scale))), None)
     record, waited = now.error, 0
@@ -64,7 +60,7 @@ def solve(
         if now.error < tolerance or waited > _PATIENCE or now.objective < -1e12:
             break
         fresh = inverse is None
-        inverse = inverse_at(now.alpha) if inverse is None else inverse
+        inverse = inverse_hessian(over_rows, link, scale, now.alpha, ridge) if inverse is None else inverse
         following = _search(at, now, -inverse @ now.gradient / scale, scale, _HALVINGS if fresh else 1)
         if following is None:
             if fresh or now.error < _NEAR:
@@ -80,6 +76,11 @@ def solve(
         record, waited = (now.error, 0) if now.error < 0.7 * record else (record, waited + 1)
     now.inverse = inverse
     return now
+
+
+def inverse_hessian(over_rows: Summer, link: Link, scale: Vector, alpha: Vector, ridge: Vector | float = 0.0) -> Matrix:
+    gram = over_rows(lambda d: d.gram(d.weights * link.slope(link.weight(d.times(alpha)))))
+    return _pseudo_inverse(gram / np.outer(scale, scale) + np.diag(ridge * np.ones(len(scale))))
 
 
 def _search(

@@ -61,7 +61,7 @@ class Odds:
         return self.level - np.log(chance), steepness, np.column_stack([ones, steepness, -floor / chance])
 
     def _parameters(self) -> Vector:
-        return np.r_[self.slopes, [self.level, self.centre, self.log_floor][: 3 if self.selected else 1]]
+        return np.append(self.slopes, [self.level, self.centre, self.log_floor][: 3 if self.selected else 1])
 
     def _at(self, parameters: Vector) -> "Odds":
         level, *others = parameters[len(self.slopes) :].tolist()

@@ -1,5 +1,6 @@
 """The candidates, cross-fitted, and the shares in which their logs are added."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -60,7 +61,7 @@ class Candidates:
         """The log of importance by each candidate, with 0 for those that are not wanted."""
         X = bounded(X[:, self.columns])
         few = X[:, :_SHAPE_COLUMNS]
-        models = [
+        models: list[Callable[[], Vector]] = [
             *(partial(model, codes) for codes in [Codes(few, self.bins)] for model in self.sparse),
             *(partial(model, X) for model in self.ridges),
             lambda: self.trees.decision_function(few) - self.offset,
@@ -71,8 +72,8 @@ class Candidates:
 
 def bounded(X: Matrix) -> Matrix:
     """Far values drawn in, in their order, so that an outlier cannot take a huge weight."""
+    X = X.round(6)  # Otherwise a column's units would decide on which side of a cut a tied value falls.
     far = np.abs(X) > 4
-    X = X.copy(order="K")
     X[far] = np.sign(X[far]) * (4 + np.tanh(np.log(np.abs(X[far]) - 3) / 4))
     return X
 
