@@ -101,10 +101,9 @@ def path_of(cls: type) -> str:
 
 def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
     written_for = getattr(module, "SHIFTKIT_INTERFACE", 1)
-    if written_for != INTERFACE:
+    if written_for not in range(1, INTERFACE + 1):
         raise ShiftkitError(
-            f"it was written for plugin interface {written_for}, and this shiftkit has {INTERFACE}. "
-            "Upgrade the older of the two."
+            f"it was written for plugin interface {written_for}, and this shiftkit has {INTERFACE}. Upgrade shiftkit."
         )
     manager = pluggy.PluginManager("shiftkit")
     manager.add_hookspecs(hooks)
