@@ -110,11 +110,13 @@ class Weights(Result):
         if self.shift.kind in ("selection", "none"):
             moved = f", which moves {listing(shifted, 3)} most" if shifted else ""
             return "All rows keep their weight." if equal else f"The rows were weighed as given{moved}; {cost}."
+        found = f"The source differs from the target in {listing(shifted, 3)}"
         if not shifted:
             if effective_size(self.source_importance) > 0.97 * len(self.values):
                 return f"No shift can be shown; the weights are {'equal' if equal else 'near 1'}."
-            return f"No mean or share differs by more than chance, but the weights vary: {cost}."
-        found = f"The source differs from the target in {listing(shifted, 3)}"
+            if self.shift.kind == "sample":
+                return f"No mean or share differs by more than chance, but the weights vary: {cost}."
+            found = "The source is within chance of the figures"
         if equal:
             return f"{found}, but the weights are equal and correct nothing."
         before, after = np.sqrt((gaps**2).sum())

@@ -46,7 +46,7 @@ def conclude(ranked: Sequence[Scored], averages: bool) -> tuple[int, str]:
     plain = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
     if plain is not None and ranked[plain].loss <= best.loss * (1 + 1e-3):
         return plain, f"Weighting does not help here: use {ranked[plain].names['learner']} unweighted."
-    choice = "{learner} with the weights {weights} and the combiner {combiner}".format(**best.names)
+    choice = "{learner} (weights {weights}, combiner {combiner})".format(**best.names)
     if best.difference is None:
         return 0, f"The least loss is that of {choice}; the learner could not be tried unweighted."
     base = best.loss - best.difference.value

@@ -61,7 +61,7 @@ class Auto(Combiner):
         self.unweighted_, self.lean_ = unweighted_models, lean
         self.line_ = _share_line(leans, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training.weights)
         low, high = self._shares(np.quantile(leans, [0.05, 0.95]))
-        self.choice_ = f"a mix, {low:.0%} weighted at low importance and {high:.0%} at high"
+        self.choice_ = f"a mix, in which the weighted model has {low:z.0%} at low importance and {high:z.0%} at high"
 
     def _shares(self, leans: Vector) -> Vector:
         return np.asarray((self.line_[0] + self.line_[1] * leans).clip(*_SHARES))
