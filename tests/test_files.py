@@ -52,6 +52,7 @@ SAVED = {
     "title": lambda rows: ("Survey of 2024\n\n" + rows.to_csv(index=False)).encode(),
     "separator line": lambda rows: ("sep=;\n" + rows.to_csv(index=False, sep=";")).encode(),
     "units": lambda rows: below_header(rows.to_csv(index=False), "years,,,EUR").encode(),
+    "a row of dashes": lambda rows: below_header(rows.to_csv(index=False), "-,,---,-").encode(),
     "footnote": lambda rows: (rows.to_csv(index=False) + "\nSource: a survey\nEND\n").encode(),
     "header in capitals": lambda rows: rows.rename(columns=lambda c: f" {c.upper()} ").to_csv(index=False).encode(),
     "padded cells": lambda rows: rows.to_csv(index=False).replace(",", " , ").encode(),

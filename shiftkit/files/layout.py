@@ -56,7 +56,7 @@ def _names(header: Record, name: str) -> list[str]:
 
 def frames_of(records: Iterator[Record], name: str, *, ragged: bool) -> Iterator[pd.DataFrame]:
     """Blocks of text cells, indexed by line. With `ragged`, short rows are normal, as in a workbook."""
-    filled = ((line, cells) for line, cells in records if any(map(str.strip, cells)))
+    filled = ((line, cells) for line, cells in records if any(cell.strip().strip("-–—") for cell in cells))
     top = list(islice(filled, _LOOKED_AT))
     if not top:
         raise ShiftkitError(f"{name} is empty.")
