@@ -1,5 +1,6 @@
 """Write small files of the current format. Run it once for each new format, and never for an old one."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -15,9 +16,10 @@ HYBRID, TREES = "hybrid-threshold:threshold=1", "gradient-boosting:max_iter=2,ma
 
 folder = Path(__file__).with_name(f"format-{FORMAT}")
 folder.mkdir()
-(folder / "moments.csv").write_text(FIGURES)
+os.chdir(folder)  # A model records the names of its inputs as they were given.
+Path("moments.csv").write_text(FIGURES)
 source, rows = people(120, 38, seed=1), people(8, 44, seed=3)
-figures, sample = shiftkit.Moments.read(folder / "moments.csv"), shiftkit.Sample(people(120, 46, seed=2))
+figures, sample = shiftkit.Moments.read("moments.csv"), shiftkit.Sample(people(120, 46, seed=2))
 for name, recipe in {
     "defaults": ("income", sample, "auto", TREES, "auto"),
     "stack": ("income", sample, "auto", "linear", HYBRID),
@@ -25,6 +27,6 @@ for name, recipe in {
     "figures": ("region", figures, "auto", "random-forest:n_estimators=2,max_depth=2", HYBRID),
 }.items():
     model = shiftkit.fit(source, *recipe)
-    shiftkit.save(model, folder / f"{name}.shiftkit")
+    shiftkit.save(model, f"{name}.shiftkit")
     rows[name] = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
-rows.to_csv(folder / "predictions.csv", index=False)
+rows.to_csv("predictions.csv", index=False)
