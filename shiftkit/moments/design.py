@@ -117,14 +117,6 @@ class Design:
         levels = (self._indicators.T @ (self._indicators * weights[:, None]).tocsr()).toarray()
         return np.block([[weighted.T @ left, across], [across.T, centring.T @ levels @ centring]])
 
-    def dense(self) -> Matrix:
-        """C itself."""
-        parts = [
-            np.where(codes[:, None] < 0, 0, (codes[:, None] == np.arange(len(shares))) - shares)
-            for codes, shares in zip(self.codes, self.shares, strict=True)
-        ]
-        return np.column_stack([np.ones(len(self.weights)), self.numbers - self.offsets, *parts])
-
     def of_rows(self, of_cells: Array) -> Array:
         """Values of cells, repeated for their rows."""
         return of_cells if self.cell_of_row is None else of_cells[self.cell_of_row]

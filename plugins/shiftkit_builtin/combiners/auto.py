@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector
+from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector, effective_size
 from shiftkit_builtin.combiners.lean import Lean, lean_of
 
 _FOLDS, _FEWEST_ROWS = 3, 40
@@ -33,12 +33,15 @@ class Auto(Combiner):
         self.lean_: Lean | None = None
         self.line_ = np.array([1.0, 0.0])
         self.unweighted_: list[Predictor] = []
+        self.folds_share_ = _FOLDS_SHARE
         if np.ptp(importance) < 1e-9:
             self.choice_, self.weighted_ = "one model, since the weights are equal", [training.fit(importance)]
         elif not _can_spare_a_fold(training):
             self._fit_few(training)
         elif training.depends_on_label:
             self.choice_ = "the full correction, since the weights depend on the label"
+            # With no unweighted model to temper their noise, uneven weights call for more averaging.
+            self.folds_share_ += (1 - effective_size(importance) / len(importance)) / 2
             ((self.weighted_, _),) = _train(training, [importance])
         else:
             self._fit_mix(training)
@@ -66,11 +69,15 @@ class Auto(Combiner):
     def _shares(self, leans: Vector) -> Vector:
         return np.asarray((self.line_[0] + self.line_[1] * leans).clip(*_SHARES))
 
+    def _mean(self, models: list[Predictor], X: Any) -> Array:
+        whole, *folds = (model.predict(X) for model in models)
+        return np.asarray(whole + self.folds_share_ * (np.mean(folds, axis=0) - whole)) if folds else whole
+
     def predict(self, X: Any, importance: Vector | None) -> Array:
-        weighted = _mean(self.weighted_, X)
+        weighted = self._mean(self.weighted_, X)
         if not self.unweighted_:
             return weighted
-        plain = _mean(self.unweighted_, X)
+        plain = self._mean(self.unweighted_, X)
         shares = self._shares(self.lean_(X) if self.lean_ else np.zeros(len(X)))
         mixed = plain + (shares * (weighted - plain).T).T
         if mixed.ndim == 1:
@@ -87,11 +94,6 @@ def _train(training: Training, importances: list[Vector]) -> list[tuple[list[Pre
     """For each importance: the model of all rows followed by the folds' models, and the held-out predictions."""
     pairs = zip(training.fit_each(importances), training.cross_fit(importances, _FOLDS), strict=True)
     return [([whole, *folds], held_out) for whole, (folds, held_out) in pairs]
-
-
-def _mean(models: list[Predictor], X: Any) -> Array:
-    whole, *folds = (model.predict(X) for model in models)
-    return np.asarray(whole + _FOLDS_SHARE * (np.mean(folds, axis=0) - whole)) if folds else whole
 
 
 def _can_spare_a_fold(training: Training) -> bool:
