@@ -1,10 +1,13 @@
 """Errors, warnings and the phrases that their messages share."""
 
 import difflib
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
 
 
 class ShiftkitError(ValueError):
@@ -20,12 +23,14 @@ _quiet: ContextVar[bool] = ContextVar("quiet", default=False)
 
 
 def warn(message: str) -> None:
-    """Issue a ShiftkitWarning and record it in the result that is being made."""
+    """Issue a ShiftkitWarning at the user's own call, and record it in the result that is being made."""
     for heard in _listeners.get():
         if message not in heard:
             heard.append(message)
     if not _quiet.get():
-        warnings.warn(message, ShiftkitWarning, stacklevel=2)
+        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+        inside = takewhile(lambda name: name.startswith(("shiftkit.", "shiftkit_")), callers)
+        warnings.warn(message, ShiftkitWarning, stacklevel=len(list(inside)) + 1)
 
 
 @contextmanager

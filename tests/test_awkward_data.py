@@ -186,3 +186,9 @@ assert state() == before
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_warning_points_at_the_users_call(X, target):
+    with pytest.warns(ShiftkitWarning, match="only 5 rows") as heard:
+        shiftkit.weigh(X, Sample(target[:5]))
+    assert {each.filename for each in heard} == {__file__}
