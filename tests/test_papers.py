@@ -49,5 +49,5 @@ def test_the_toy_problem(tmp_path):
 
 
 def test_the_tables(tmp_path, data):
-    found = trials("tables", tmp_path, "--data", data / "uci", "--tables", "pima", "auto_mpg")
+    found = trials("tables", tmp_path, "--data", data / "uci", "--jobs", "2", "--tables", "pima", "auto_mpg")
     assert found.groupby(["table", "scheme"]).size().tolist() == [2] * 8

@@ -170,3 +170,11 @@ def test_weights_of_infinite_variance_are_flagged():
     x = normal(2000, sd=0.5)
     with pytest.warns(ShiftkitWarning, match="heavy a tail|few rows carry"):
         shiftkit.weigh(x, Selection(lambda rows: np.exp(-1.5 * rows["x0"] ** 2)))
+
+
+def test_auto_follows_a_category_of_many_levels():
+    rng = np.random.default_rng(0)
+    true = rng.lognormal(0, 0.7, 100)
+    source, target = (rng.choice(100, 3000, p=p / p.sum()) for p in (true**0, true))
+    found = shiftkit.weigh(source, Sample(target), categorical="x0")
+    assert np.mean((found.values - true[source] / true.mean()) ** 2) < 0.25 * np.var(true / true.mean())

@@ -6,7 +6,6 @@ where the tables come from.
 
 import os
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,6 @@ class PlainSVM(Learner):
         return SVC() if task == "classification" else TransformedTargetRegressor(SVR(), transformer=StandardScaler())
 
 
-@cache
 def load(path: Path) -> pd.DataFrame:
     """A table without its constant columns, which could not control a bias."""
     table = pd.read_csv(path)

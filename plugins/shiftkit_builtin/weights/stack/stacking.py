@@ -15,8 +15,8 @@ from shiftkit_builtin.weights.stack.screening import ranked
 from shiftkit_builtin.weights.stack.shapes import Bins, Codes, Shapes
 from shiftkit_builtin.weights.stack.sparse import Search, Sparse
 
-CANDIDATES = ("sparse tilt", "sparse selection", "ridge", "strong ridge", "boosted trees")
-_PENALTIES = (20.0, 300.0)
+CANDIDATES = ("sparse tilt", "sparse selection", "weak ridge", "ridge", "strong ridge", "boosted trees")
+_PENALTIES = (2.0, 25.0, 300.0)
 _RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24
 _MANY_ROWS = 10_000
 _LEAST_GAIN = 4.0
