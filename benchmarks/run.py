@@ -24,7 +24,7 @@ from contenders import PEERS
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = {
     "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
-    "balance": ["balance==0.23.0"],  # It pins an old scikit-learn.
+    "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
 }
 ONE_THREAD = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "bell", "survey/adult_train": "ramp"}

@@ -1,6 +1,6 @@
 """The matrix of moment functions for a block of rows, without ever spelling out its 0/1 columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -54,29 +54,33 @@ class Design:
 
     def times(self, alpha: Vector) -> Vector:
         """Cα."""
-        slopes, index = self._without_numbers(alpha)
-        return np.asarray(index + self.numbers @ slopes) if len(slopes) else index
+        slopes, rest = self._without_numbers(alpha)
+        return np.asarray(self.numbers @ slopes + rest)
 
-    def _without_numbers(self, alpha: Vector) -> tuple[Vector, Vector]:
-        """The part of α that belongs to `numbers`, and the rest of Cα."""
+    def _without_numbers(self, alpha: Vector) -> tuple[Vector, Any]:
+        """The part of α that belongs to `numbers`, and the rest of Cα: one number, unless there are shares."""
         slopes, of_levels = alpha[1 : 1 + len(self.offsets)], alpha[1 + len(self.offsets) :]
-        index = np.full(len(self.weights), alpha[0] - self.offsets @ slopes)
+        rest = alpha[0] - self.offsets @ slopes
         if self.codes:
-            index += self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
-        return slopes, index
+            rest = rest + self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
+        return slopes, rest
+
+    def _runs(self) -> Iterator[slice]:
+        """So few rows at a time that a second product finds them in the processor's cache."""
+        size = max(_CACHED_NUMBERS // (len(self.offsets) + 1), 500)
+        return (slice(start, start + size) for start in range(0, len(self.weights), size))
 
     def linked(self, alpha: Vector, link: Callable[[Vector], Vector]) -> tuple[Vector, Vector, Vector]:
-        """Cα, g = link(Cα), and Cᵀ(weights × g). Both products use each run of rows while it is in the cache."""
-        slopes, index = self._without_numbers(alpha)
-        importance, products = np.empty(len(index)), np.zeros(len(slopes))
-        size = max(_CACHED_NUMBERS // (len(slopes) + 1), 500)
-        for start in range(0, len(index), size):
-            span = slice(start, start + size)
-            numbers = self.numbers[span]
-            index[span] += numbers @ slopes
-            importance[span] = link(index[span])
-            products += (self.weights[span] * importance[span]) @ numbers
-        return index, importance, self._sums(self.weights * importance, products)
+        """Cα, g = link(Cα), and Cᵀ(weights × g), in one pass."""
+        slopes, rest = self._without_numbers(alpha)
+        index, importance, weights = np.empty((3, len(self.weights)))
+        products = np.zeros(len(slopes))
+        for run in self._runs():
+            numbers = self.numbers[run]
+            np.add(numbers @ slopes, rest[run] if self.codes else rest, out=index[run])
+            importance[run] = found = link(index[run])
+            products += np.multiply(self.weights[run], found, out=weights[run]) @ numbers
+        return index, importance, self._sums(weights, products)
 
     def sums(self, weights: Vector) -> Vector:
         """Cᵀw."""

@@ -19,7 +19,9 @@ from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
 from shiftkit.parallel import run
 
 T = TypeVar("T")
-_BLOCK_NUMBERS = 2_000_000
+_BLOCK_NUMBERS = 700_000
+"""Larger blocks make temporary arrays that must be fetched from the system on every pass."""
+_FEW_ROWS = 90_000
 
 
 class MomentFunctions:
@@ -135,7 +137,7 @@ class Designs:
     @property
     def is_small(self) -> bool:
         """Whether a pass costs too little for a start on a sample to pay."""
-        return 0 < len(self._blocks) <= 1
+        return len(self._blocks) == 1 or (self.rows.in_memory and len(self.rows) <= _FEW_ROWS)
 
     def sum(self, function: Callable[[Design], Any]) -> Any:
         """The sum of `function(design)` over the blocks."""

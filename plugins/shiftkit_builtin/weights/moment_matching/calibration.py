@@ -11,6 +11,8 @@ from shiftkit_builtin.weights.moment_matching.newton import Solution, inverse_he
 
 TOLERANCE = 1e-8
 """The largest miss, in standard deviations, at which a figure counts as met."""
+_ENOUGH = TOLERANCE / 5
+"""Where every step is a pass over many rows."""
 _START_ROWS = 60_000
 _RIDGES = (1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
@@ -43,9 +45,9 @@ class Calibration:
             start = None
             if found.error < 1e-3:
                 start = replace(found, inverse=inverse_hessian(self.sample.sum, link, self.scale, found.alpha))
-            found = solve(self.designs.sum, link, self.scale, start, tolerance=3e-10)
+            found = solve(self.designs.sum, link, self.scale, start, tolerance=_ENOUGH)
             # The last gradient is what all rows miss by, unless a figure holds for a small part of them.
-            if found.error < 3e-10 and self._least_base(link, found.alpha) > 0.2:
+            if found.error < _ENOUGH and self._least_base(link, found.alpha) > 0.2:
                 return found.alpha
         return found.alpha if self._meets(self.misses_at(link, found.alpha)) else None
 

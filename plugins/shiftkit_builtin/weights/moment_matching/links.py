@@ -38,7 +38,7 @@ class Exponential(Link):
     """Raking, or entropy balancing."""
 
     def weight(self, index: Vector) -> Vector:
-        weight = np.exp(np.maximum(np.minimum(index, 300), -300))
+        weight = np.exp(index.clip(-300, 300) if index @ index > 300**2 else index)
         return np.asarray(weight.clip(self.lower, self.upper) if self.is_bounded else weight)
 
     def slope(self, weight: Vector) -> Vector:
