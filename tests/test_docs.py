@@ -27,13 +27,9 @@ def test_the_examples_of_a_page_run_in_order_on_the_demos_files(page, tmp_path, 
     runpy.run_path(ROOT / "examples/demo.py")["write_files"](tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setattr(registry(), "entries", list(registry().entries))
-    names = {"__name__": "__main__"}
-    for language, code in EXAMPLES[page]:
-        if language == "python":
-            exec(compile(code, page, "exec"), names)
-        else:
-            subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
+    for language, command in {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable]}.items():
+        Path("example").write_text("\n".join(code for kind, code in EXAMPLES[page] if kind == language))
+        subprocess.run([*command, "example"], check=True)
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=str)
