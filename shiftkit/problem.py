@@ -92,7 +92,7 @@ class Problem:
         self.given_columns = [name for name in table.columns if not (isinstance(y, str) and name == table.find(y))]
         self.design_name = None if self.design is None else own_column(sample_weight, table) or "(array)"
         self.label = self._join_label(y)
-        roles = [self.label, own_column(sample_weight, table), *reserved]
+        roles = [self.label, own_column(y, table), own_column(sample_weight, table), *reserved]
         if isinstance(target, Selection) and isinstance(target.chance, str):
             roles.append(target.chance)
         apart = {self.table.find(name) for name in roles if name} | set(self._named(settings.ignore))
@@ -101,6 +101,12 @@ class Problem:
         categorical = self._named(settings.categorical)
         self.encoder = LazyEncoder(table.only(self.features), categorical, self.design)
         self._known: Any = None
+        for noun, values in (("label", y), ("design weights", sample_weight)):
+            if (name := own_column(values, table)) and not is_copy(values, table):
+                warn(
+                    f'Left out "{name}": the Series of the {noun} has its name, and so may be derived from it. '
+                    "To keep the column as a feature, rename the Series."
+                )
 
     def _named(self, names: Names) -> list[str]:
         if names is None:
@@ -116,7 +122,7 @@ class Problem:
             raise ShiftkitError("With a streamed table, give the label as the name of its column.")
         labels = per_row(y, table, "y")
         name = str(labels.name)
-        if name in table.columns and not own_column(y, table) and not np.array_equal(labels, table.frame[name]):
+        if name in table.columns and not _same(labels, table.frame[name]):
             name = "label"
         frame = table.frame.copy(deep=False)
         frame[name] = labels
@@ -168,6 +174,20 @@ class Problem:
             self._known = Rows(table, shared, weights, n_jobs=self.settings.n_jobs)
         known: Rows = self._known
         return known
+
+
+def is_copy(values: Any, table: Table) -> bool:
+    """Whether per-row values are a column of the table. Arithmetic on a Series keeps its name, but not its values."""
+    name = own_column(values, table)
+    if name is None or isinstance(values, str):
+        return name is not None
+    return _same(per_row(values, table, name), table.column(name))
+
+
+def _same(first: pd.Series, second: pd.Series) -> bool:
+    """By value and position, whatever the types, and with gaps equal to gaps."""
+    first, second = first.reset_index(drop=True), second.reset_index(drop=True)
+    return bool(first.equals(second) or first.astype(object).equals(second.astype(object)))
 
 
 def own_column(values: Any, table: Table) -> str | None:

@@ -98,4 +98,6 @@ def _tail_index(importance: Vector) -> float:
     """Hill's estimate of the tail's Pareto shape, less its standard error. From ½ up, the variance does not exist."""
     sample = np.sort(importance[random_positions(len(importance), 20_000)])
     tail = sample[-int(np.sqrt(len(sample))) - 1 :]
+    if tail[-3] == tail[-1]:
+        return 0.0  # Strata, or a cap: the tail ends here.
     return float(np.mean(np.log(tail[1:] / tail[0])) * (1 - len(tail) ** -0.5)) if tail[0] > 0 else np.inf

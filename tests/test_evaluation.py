@@ -148,3 +148,30 @@ def test_compare_saves_the_recommended_model_whose_metric_can_be_estimated(cli):
     expected = np.average(errors, weights=shiftkit.weigh(held, Moments.read("moments.csv")).values)
     line = "estimate held.csv --moments moments.csv --model best.shiftkit --label income --json"
     assert json.loads(cli(line).stdout)["value"] == pytest.approx(expected)
+
+
+def test_an_outcome_derived_from_a_feature_leaves_it_a_feature():
+    source, target = drawn(0, 1000)
+    found = shiftkit.estimate(source[["x"]], source["x"] > 0, Sample(target), "moment-matching")
+    assert found.value == pytest.approx(np.mean(target["x"] > 0), abs=0.01)
+
+
+def test_an_outcome_that_the_target_has_too_is_flagged(X, target):
+    with pytest.warns(ShiftkitWarning, match='"age" is also in the target'):
+        shiftkit.estimate(X, "age", Sample(target), "moment-matching")
+
+
+def test_rows_and_clusters_without_weight_do_not_count():
+    source, target = drawn(0)
+    cluster = np.arange(300) % 30
+    kept = cluster < 4
+    found = shiftkit.estimate(source, "y", None, sample_weight=1.0 * kept, clusters=cluster)
+    alone = shiftkit.estimate(source[kept], "y", None, clusters=cluster[kept])
+    assert (found.low, found.high) == pytest.approx((alone.low, alone.high))
+    first, second = (
+        shiftkit.estimate(source.assign(y=source["y"].where(kept, other)), "y", Sample(target), "uniform", 1.0 * kept)
+        for other in (0, -999)
+    )
+    assert first.value == pytest.approx(second.value)
+    with pytest.raises(ShiftkitError, match="at least 2 clusters"):
+        shiftkit.estimate(source, "y", None, sample_weight=1.0 * (cluster == 0), clusters=cluster)

@@ -97,7 +97,7 @@ def compare(
         settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs)
         problem = Problem(table, y, target, sample_weight, settings, reserved)
         lesson = Lesson.of(problem, choose_task(table, y, task, learners), resample)
-        units = cluster_codes(clusters, table)
+        units = cluster_codes(clusters, table, problem.design)
         found = find_weights(problem, judge, *problem.shift_for(judge))
 
         weighings = [_prepare(given, problem) for given in weights]

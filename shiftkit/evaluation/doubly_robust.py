@@ -28,7 +28,7 @@ def doubly_robust_mean(found: Weights, values: Vector, clusters: Array | None) -
     source, target = shift.source, shift.target
     units = np.arange(len(values)) if clusters is None else clusters
     fold = deal_folds(int(units.max()) + 1, _FOLDS, shift.seed)[units]
-    if len(values) < _FEWEST_ROWS or not np.ptp(values):
+    if np.count_nonzero(source.weights) < _FEWEST_ROWS or not np.ptp(values):
         return weighted_mean(found, values)
     numbers = range(fold.max() + 1)
     tasks = [partial(_fitted, source, values, fold != number, shift.seed) for number in numbers]
@@ -50,7 +50,7 @@ def doubly_robust_mean(found: Weights, values: Vector, clusters: Array | None) -
 
 
 def _fitted(source: Rows, values: Vector, allowed: Array, seed: int) -> tuple[Any, Any]:
-    rows = np.flatnonzero(allowed)
+    rows = np.flatnonzero(allowed & (source.weights > 0))
     rows = rows[random_positions(len(rows), _TRAINING_ROWS, seed)]
     X, y = source.X[rows], values[rows]
     forest = ExtraTreesRegressor(30, min_samples_split=20, max_features=0.5, random_state=seed)

@@ -10,6 +10,7 @@ from shiftkit.arrays import Array, Vector
 from shiftkit.data.labels import read_label, refuse_missing
 from shiftkit.data.levels import MISSING, factorize
 from shiftkit.data.numbers import to_numbers
+from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table, per_row
 from shiftkit.errors import ShiftkitError, blaming, collecting, flag, warn
@@ -20,7 +21,7 @@ from shiftkit.evaluation.means import is_calibrated, jackknifed_mean, weighted_m
 from shiftkit.learning.fitting import in_memory
 from shiftkit.learning.models import ShiftModel, fingerprint
 from shiftkit.parallel import one_thread
-from shiftkit.problem import Names, Problem, Settings, estimator_for, own_column
+from shiftkit.problem import Names, Problem, Settings, estimator_for, is_copy, own_column
 from shiftkit.recipes import recipe_of
 from shiftkit.results import Result, number, plain
 from shiftkit.targets import Target
@@ -112,13 +113,13 @@ def estimate(
             y = values
         reserved = [
             *estimator.reserved_columns(),
-            *filter(None, (own_column(v, table) for v in (values, clusters))),
+            *filter(None, (own_column(values, table) if is_copy(values, table) else None, own_column(clusters, table))),
         ]
         settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs)
         problem = Problem(table, y, target, sample_weight, settings, reserved)
-        units = cluster_codes(clusters, table)
+        units = cluster_codes(clusters, table, problem.design)
         if model is None:
-            name, scores = f'the mean of "{column.name}"', to_numbers(column, "Only numbers have a mean.")
+            name, scores = f'the mean of "{column.name}"', to_numbers(column, "For the share of a level, give 0 and 1.")
             refuse_missing(column, np.isnan(scores), "outcome")
             plain_scores, bounds = scores, (0.0, 1.0) if np.isin(scores, (0, 1)).all() else (-np.inf, np.inf)
         else:
@@ -127,6 +128,8 @@ def estimate(
             name, bounds = f"the model's {metric}", metrics.RANGES.get(metric, (0.0, np.inf))
         found = find_weights(problem, estimator, *problem.shift_for(estimator))
         design = found.shift.source.weights
+        if model is None and found.shift.kind == "sample" and is_copy(values, table):
+            _doubt_known_outcome(str(column.name), found.shift.target.table)
         if metric is not None:
             scores, plain_scores = (metrics.row_scores(metric, outputs, truth, w) for w in (found.values, design))
         if not np.ptp(scores):
@@ -143,14 +146,26 @@ def estimate(
     return Estimate(value, mean.standard_error, low, high, level, unweighted, name, method, found, recipe, heard)
 
 
-def cluster_codes(clusters: Any, table: Table) -> Array | None:
-    """The number of each row's cluster, if there are clusters."""
+def _doubt_known_outcome(name: str, target: Table) -> None:
+    if match_column(name, target.columns):
+        warn(
+            f'"{name}" is also in {target.name}, but an outcome is never used there, nor to find the weights. '
+            "If selection depends on it, this estimate is off: take its mean in the target instead."
+        )
+
+
+def cluster_codes(clusters: Any, table: Table, design: Vector | None) -> Array | None:
+    """The number of each row's cluster, if there are clusters. Those without any weight do not count."""
     column = None if clusters is None else per_row(clusters, table, "clusters")
     codes, levels = (None, range(len(table))) if column is None else factorize(column)
     if column is not None and codes is not None:
         refuse_missing(column, codes == MISSING, "cluster")
+    if design is not None and not design.all():
+        codes = np.arange(len(table)) if codes is None else codes
+        levels = np.unique(codes[design > 0]).tolist()
+        codes = np.searchsorted(levels, codes).clip(max=len(levels) - 1)
     if len(levels) < 2:
-        raise ShiftkitError(f"An interval needs at least 2 {'rows' if column is None else 'clusters'}.")
+        raise ShiftkitError(f"An interval needs at least 2 {'rows' if column is None else 'clusters'} with weight.")
     return codes
 
 

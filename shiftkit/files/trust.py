@@ -20,6 +20,10 @@ _CORE = (
     "shiftkit.moments.terms.Subgroup",
     "shiftkit.targets.Selection",
     "numpy.dtype",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
 )
 
 

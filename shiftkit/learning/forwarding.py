@@ -66,3 +66,15 @@ def fit_weighted(estimator: Any, X: Any, y: Array, weights: Vector) -> None:
         if keyword is None:
             _request(estimator, True)
         estimator.fit(X, y, **{keyword or "sample_weight": weights})
+    if keyword is None:
+        _drop_requests(estimator)
+
+
+def _drop_requests(part: Any) -> None:
+    """A request refers back to its owner, and a model file cannot hold a cycle."""
+    if isinstance(part, list | tuple):
+        for each in part:
+            _drop_requests(each)
+    elif hasattr(part, "get_metadata_routing") and not isinstance(part, type):
+        vars(part).pop("_metadata_request", None)
+        _drop_requests(list(vars(part).values()))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector, effective_size
+from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector, effective_size, warn
 from shiftkit_builtin.combiners.lean import Lean, lean_of
 
 _FOLDS, _FEWEST_ROWS = 3, 40
@@ -37,19 +37,25 @@ class Auto(Combiner):
         if np.ptp(importance) < 1e-9:
             self.choice_, self.weighted_ = "one model, since the weights are equal", [training.fit(importance)]
         elif not _can_spare_a_fold(training):
-            self._fit_few(training)
-        elif training.depends_on_label:
-            self.choice_ = "the full correction, since the weights depend on the label"
-            # With no unweighted model to temper their noise, uneven weights call for more averaging.
-            self.folds_share_ += (1 - effective_size(importance) / len(importance)) / 2
-            ((self.weighted_, _),) = _train(training, [importance])
+            self._fit_without_folds(training)
         else:
-            self._fit_mix(training)
+            try:
+                (self._fit_full if training.depends_on_label else self._fit_mix)(training)
+            except ValueError as error:  # An encoder of the user's may meet a rare level only in held-out rows.
+                self._fit_without_folds(training)
+                warn(f"The learner failed on a fold, so it was trained on all rows alone: {error}")
+        self.range_ = np.array([training.truth.min(), training.truth.max()])
 
-    def _fit_few(self, training: Training) -> None:
+    def _fit_full(self, training: Training) -> None:
+        self.choice_ = "the full correction, since the weights depend on the label"
+        # With no unweighted model to temper their noise, uneven weights call for more averaging.
+        self.folds_share_ += (1 - effective_size(training.importance) / len(training.y)) / 2
+        ((self.weighted_, _),) = _train(training, [training.importance])
+
+    def _fit_without_folds(self, training: Training) -> None:
         self.choice_, self.weighted_ = "the full correction", [training.fit(training.importance)]
         if not training.depends_on_label:
-            self.choice_, self.line_ = "an even mix, for lack of rows to hold out", np.array([0.5, 0.0])
+            self.choice_, self.line_ = "an even mix, since no rows could be held out", np.array([0.5, 0.0])
             self.unweighted_ = [training.fit(training.importance**0)]
 
     def _fit_mix(self, training: Training) -> None:
@@ -80,9 +86,10 @@ class Auto(Combiner):
         plain = self._mean(self.unweighted_, X)
         shares = self._shares(self.lean_(X) if self.lean_ else np.zeros(len(X)))
         mixed = plain + (shares * (weighted - plain).T).T
+        # Going beyond the two models must not leave the label's range, or rule out a class that both allow.
         if mixed.ndim == 1:
-            return np.asarray(mixed)
-        # Going beyond the two models must not make a class impossible that both allow.
+            both, (low, high) = np.array([plain, weighted]), self.range_
+            return np.asarray(mixed.clip(both.min(axis=0, initial=low), both.max(axis=0, initial=high)))
         mixed = np.maximum(mixed, np.minimum(plain, weighted) / 2)
         return np.asarray(mixed / mixed.sum(axis=1, keepdims=True))
 
