@@ -30,3 +30,8 @@ def deal_folds(n_rows: int, n_folds: int, seed: int, strata: Array | None = None
     folds = np.empty(n_rows, dtype=np.intp)
     folds[order] = np.arange(n_rows) % n_folds
     return folds
+
+
+def deal_clusters(clusters: Array, n_folds: int, seed: int) -> Array:
+    """The fold of each row, with the rows of one cluster kept together. Clusters are numbered from 0."""
+    return np.asarray(deal_folds(int(clusters.max()) + 1, n_folds, seed)[clusters])

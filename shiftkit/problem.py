@@ -102,7 +102,7 @@ class Problem:
         self.encoder = LazyEncoder(table.only(self.features), categorical, self.design)
         self._known: Any = None
         for noun, values in (("label", y), ("design weights", sample_weight)):
-            if (name := own_column(values, table)) and not is_copy(values, table):
+            if (name := own_column(values, table)) and not copied_column(values, table):
                 warn(
                     f'Left out "{name}": the Series of the {noun} has its name, and so may be derived from it. '
                     "To keep the column as a feature, rename the Series."
@@ -176,12 +176,12 @@ class Problem:
         return known
 
 
-def is_copy(values: Any, table: Table) -> bool:
-    """Whether per-row values are a column of the table. Arithmetic on a Series keeps its name, but not its values."""
+def copied_column(values: Any, table: Table) -> str | None:
+    """As `own_column`, if the values are that column's too. Arithmetic on a Series keeps its name, but not them."""
     name = own_column(values, table)
-    if name is None or isinstance(values, str):
-        return name is not None
-    return _same(per_row(values, table, name), table.column(name))
+    if name is None or isinstance(values, str) or _same(per_row(values, table, name), table.column(name)):
+        return name
+    return None
 
 
 def _same(first: pd.Series, second: pd.Series) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from large import write_tables
 
 from shiftkit.cli import main
 
@@ -15,6 +16,13 @@ def data():
     if not os.environ.get("SHIFTKIT_DATA"):
         pytest.skip("SHIFTKIT_DATA is not set")
     return Path(os.environ["SHIFTKIT_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def tables(tmp_path_factory):
+    """A folder with a table of several blocks in each form, and its source and target as frames."""
+    folder = tmp_path_factory.mktemp("large")
+    return folder, *write_tables(folder)
 
 
 def people(n, mean_age, seed):

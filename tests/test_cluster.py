@@ -13,7 +13,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from large import write_tables
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import shiftkit
@@ -29,12 +28,6 @@ FEATURES = ["age", "visits", "region", "member"]
 def local_cluster(n_workers, **options):
     options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": logging.CRITICAL, **options}
     return distributed.LocalCluster(n_workers=n_workers, processes=True, host="127.0.0.1", **options)
-
-
-@pytest.fixture(scope="module")
-def tables(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("large")
-    return folder, *write_tables(folder)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from large import ROWS, write_tables
+from large import ROWS
 
 import shiftkit
 from shiftkit import importance
@@ -16,12 +16,6 @@ from shiftkit.plugin import WeightEstimator
 
 FORMS = ["source.csv", "source.parquet", "parts"]
 ROLES = {"y": "spend", "sample_weight": "design", "columns": ["age", "visits", "region", "member"]}
-
-
-@pytest.fixture(scope="module")
-def tables(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("large")
-    return folder, *write_tables(folder)
 
 
 @pytest.fixture(scope="module")

@@ -71,16 +71,9 @@ def _show_balance(found: "Weights", stream: TextIO) -> None:
 
 
 def _show_candidates(table: Any, stream: TextIO) -> None:
-    from shiftkit.results import number
+    from shiftkit.evaluation.comparison import HEADER, line_of
 
-    rows = [
-        (
-            "*" if row.recommended else "",
-            *(row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3)),
-            f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else "",
-        )
-        for row in table[table["error"] == ""].itertuples()
-    ]
-    show_table(("", "Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval"), rows, stream, 4)
+    rows = [("*" if row.recommended else "", *line_of(row)) for row in table.itertuples() if not row.error]
+    show_table(("", *HEADER), rows, stream, 4)
     for row in table[table["error"] != ""].itertuples():
         show_line(f"Not run: {row.weights}, {row.learner}, {row.combiner}. {row.error}\n", stream)

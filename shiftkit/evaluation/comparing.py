@@ -172,14 +172,14 @@ def _importance(estimator: WeightEstimator, shift: Shift) -> Vector:
 
 
 def _weigh_all(candidates: list[_Candidate], known: dict[str, Vector], n_jobs: int | None) -> None:
-    todo, tasks = [], []
+    pending, tasks = [], []
     for weighing in dict.fromkeys(candidate.weighing for candidate in candidates):
         if weighing.estimator and weighing.shift:
             weighing.importance = known.get(spec_of(weighing.estimator)) if isinstance(weighing.given, str) else None
             if weighing.importance is None:
-                todo.append(weighing)
+                pending.append(weighing)
                 tasks.append(partial(_attempt, partial(_importance, weighing.estimator, weighing.shift)))
-    for weighing, outcome in zip(todo, run(tasks, n_jobs, "Weighing"), strict=True):
+    for weighing, outcome in zip(pending, run(tasks, n_jobs, "Weighing"), strict=True):
         weighing.error, weighing.importance = (outcome, None) if isinstance(outcome, str) else (None, outcome)
 
 

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
-from shiftkit.results import Result, plain
+from shiftkit.results import Result, number, plain
 from shiftkit.weights import Weights
 
 COLUMNS = ("weights", "learner", "combiner", "loss", "difference", "low", "high", "recommended", "error")
+HEADER = ("Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval")
 
 
 class Comparison(Result, pd.DataFrame):
@@ -69,3 +70,9 @@ class Comparison(Result, pd.DataFrame):
 
     def __repr__(self) -> str:
         return f"{pd.DataFrame(self)!r}\n{self.verdict}"
+
+
+def line_of(row: Any) -> tuple[str, ...]:
+    """A trained candidate, from `itertuples`, as the cells below HEADER."""
+    interval = f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else ""
+    return row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3), interval

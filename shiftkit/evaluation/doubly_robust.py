@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 
-from shiftkit.arrays import Array, Matrix, Vector, deal_folds, random_positions
+from shiftkit.arrays import Array, Matrix, Vector, deal_clusters, random_positions
 from shiftkit.data.rows import Rows
 from shiftkit.evaluation.intervals import Linearised
 from shiftkit.evaluation.means import weighted_mean
@@ -26,10 +26,9 @@ def doubly_robust_mean(found: Weights, values: Vector, clusters: Array | None) -
     """
     shift = found.shift
     source, target = shift.source, shift.target
-    units = np.arange(len(values)) if clusters is None else clusters
-    fold = deal_folds(int(units.max()) + 1, _FOLDS, shift.seed)[units]
     if np.count_nonzero(source.weights) < _FEWEST_ROWS or not np.ptp(values):
         return weighted_mean(found, values)
+    fold = deal_clusters(np.arange(len(values)) if clusters is None else clusters, _FOLDS, shift.seed)
     numbers = range(fold.max() + 1)
     tasks = [partial(_fitted, source, values, fold != number, shift.seed) for number in numbers]
     models = list(run(tasks, source.n_jobs, "Modelling the outcome", threads=True))

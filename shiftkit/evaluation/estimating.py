@@ -21,7 +21,7 @@ from shiftkit.evaluation.means import is_calibrated, jackknifed_mean, weighted_m
 from shiftkit.learning.fitting import in_memory
 from shiftkit.learning.models import ShiftModel, fingerprint
 from shiftkit.parallel import one_thread
-from shiftkit.problem import Names, Problem, Settings, estimator_for, is_copy, own_column
+from shiftkit.problem import Names, Problem, Settings, copied_column, estimator_for, own_column
 from shiftkit.recipes import recipe_of
 from shiftkit.results import Result, number, plain
 from shiftkit.targets import Target
@@ -111,10 +111,8 @@ def estimate(
         column = per_row(values, table, "values")
         if y is None and (model is not None or isinstance(values, str)):
             y = values
-        reserved = [
-            *estimator.reserved_columns(),
-            *filter(None, (own_column(values, table) if is_copy(values, table) else None, own_column(clusters, table))),
-        ]
+        outcome = copied_column(values, table)
+        reserved = [*estimator.reserved_columns(), *filter(None, (outcome, own_column(clusters, table)))]
         settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs)
         problem = Problem(table, y, target, sample_weight, settings, reserved)
         units = cluster_codes(clusters, table, problem.design)
@@ -128,7 +126,7 @@ def estimate(
             name, bounds = f"the model's {metric}", metrics.RANGES.get(metric, (0.0, np.inf))
         found = find_weights(problem, estimator, *problem.shift_for(estimator))
         design = found.shift.source.weights
-        if model is None and found.shift.kind == "sample" and is_copy(values, table):
+        if model is None and found.shift.kind == "sample" and outcome:
             _doubt_known_outcome(str(column.name), found.shift.target.table)
         if metric is not None:
             scores, plain_scores = (metrics.row_scores(metric, outputs, truth, w) for w in (found.values, design))

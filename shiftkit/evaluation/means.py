@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 
-from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.arrays import Array, Vector, deal_clusters, deal_folds
 from shiftkit.errors import collecting
 from shiftkit.evaluation.intervals import Linearised
 from shiftkit.importance import fit_importance
@@ -48,7 +48,7 @@ def jackknifed_mean(found: Weights, values: Vector, clusters: Array | None) -> L
     shift = found.shift
     units = np.arange(len(values)) if clusters is None else clusters
     n_groups = min(_JACKKNIFE_GROUPS, int(units.max()) + 1)
-    group = deal_folds(int(units.max()) + 1, n_groups, shift.seed)[units]
+    group = deal_clusters(units, n_groups, shift.seed)
     target_group = deal_folds(len(shift.target), n_groups, shift.seed)
     means = np.empty(n_groups)
     for number in range(n_groups):

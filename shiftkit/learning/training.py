@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.arrays import Array, Vector, deal_clusters, deal_folds
 from shiftkit.errors import ShiftkitError
 from shiftkit.learning.predictor import Predictor, Trainer, rows_of
 from shiftkit.parallel import run
@@ -73,7 +73,7 @@ class Training:
         if clusters is None:
             fold = deal_folds(len(self.y), n_folds, self.seed, strata)
         else:
-            fold = deal_folds(clusters.max() + 1, n_folds, self.seed)[clusters]
+            fold = deal_clusters(clusters, n_folds, self.seed)
         return [fold == number for number in range(fold.max() + 1)]
 
     def take(self, which: Array) -> "Training":

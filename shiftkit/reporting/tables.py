@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.errors import counted
-from shiftkit.evaluation.comparison import Comparison
+from shiftkit.evaluation.comparison import HEADER, Comparison, line_of
 from shiftkit.plots.canvas import shortened, value_text
 from shiftkit.plots.gaps import largest_gaps, shows_target
 from shiftkit.plots.samples import cells_at
@@ -94,13 +94,5 @@ def missing(counts: dict[str, int], n_rows: int) -> Grid:
 def candidates(result: Comparison) -> Grid:
     """The candidates that could be trained, best first."""
     rows = [row for row in result.itertuples() if not row.error]
-    lines = [
-        (
-            *(row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3)),
-            f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else "",
-        )
-        for row in rows
-    ]
-    header = ("Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval")
     marked = next((at for at, row in enumerate(rows) if row.recommended), None)
-    return Grid(header, lines, range(3, 6), "The recommended candidate is in bold.", marked)
+    return Grid(HEADER, [line_of(row) for row in rows], range(3, 6), "The recommended candidate is in bold.", marked)

@@ -1,6 +1,7 @@
 """Regression of the odds that a row is from the target, through one of two links."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -8,7 +9,7 @@ from scipy.special import expit
 from shiftkit.plugin import Array, Matrix, Vector
 
 _FLOOR_SD = 2.0
-"""Of the prior on the logit of the least chance, which the data often leave open."""
+"""Of the prior on the log of the least chance, which the data often leave open."""
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Pool:
     def take(self, which: Array) -> "Pool":
         return Pool(self.X[which], self.in_target[which], self.weights[which])
 
-    @property
+    @cached_property
     def offset(self) -> float:
         """The log odds where there is no shift."""
         return float(np.log((self.weights @ self.in_target) / (self.weights @ ~self.in_target)))

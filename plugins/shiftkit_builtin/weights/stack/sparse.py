@@ -73,10 +73,10 @@ class Search:
         return replace(factor, constant=float(free[-1])), evidence
 
     def _product(self, at: int, start: Vector) -> tuple[Term, float]:
-        codes = self.shapes.codes
         first, _ = self._factor(at, start)
-        second, evidence = self._factor(at, first(codes))
-        scale = first(codes).std() or 1.0
+        values = first(self.shapes.codes)
+        second, evidence = self._factor(at, values)
+        scale = values.std() or 1.0
         return [Factor(first.positions, [t / scale for t in first.tables], first.constant / scale), second], evidence
 
     def _likeliest_partner(self) -> Vector | None:

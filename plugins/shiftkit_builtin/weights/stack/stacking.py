@@ -61,8 +61,9 @@ class Candidates:
         """The log of importance by each candidate, with 0 for those that are not wanted."""
         X = bounded(X[:, self.columns])
         few = X[:, :_SHAPE_COLUMNS]
+        codes = Codes(few, self.bins)
         models: list[Callable[[], Vector]] = [
-            *(partial(model, codes) for codes in [Codes(few, self.bins)] for model in self.sparse),
+            *(partial(model, codes) for model in self.sparse),
             *(partial(model, X) for model in self.ridges),
             lambda: self.trees.decision_function(few) - self.offset,
         ]
