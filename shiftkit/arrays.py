@@ -22,8 +22,13 @@ def random_positions(n_rows: int, most: int, seed: int = 0) -> Array:
     return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
 
 
-def deal_folds(n_rows: int, n_folds: int, seed: int, strata: Array | None = None) -> Array:
-    """The fold of each row. Rows are dealt like cards, so that a rare stratum is no obstacle."""
+def deal_folds(
+    n_rows: int, n_folds: int, seed: int, strata: Array | None = None, *, clusters: Array | None = None
+) -> Array:
+    """The fold of each row. Rows, or whole clusters, are dealt like cards, so that a rare stratum is no obstacle."""
+    if clusters is not None:
+        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        return np.asarray(deal_folds(len(first), n_folds, seed, None if strata is None else strata[first])[cluster])
     order = np.random.default_rng(seed).permutation(n_rows)
     if strata is not None:
         order = order[np.argsort(strata[order], kind="stable")]
@@ -33,5 +38,4 @@ def deal_folds(n_rows: int, n_folds: int, seed: int, strata: Array | None = None
 
 
 def deal_clusters(clusters: Array, n_folds: int, seed: int) -> Array:
-    """The fold of each row, with the rows of one cluster kept together. Clusters are numbered from 0."""
-    return np.asarray(deal_folds(int(clusters.max()) + 1, n_folds, seed)[clusters])
+    return deal_folds(len(clusters), n_folds, seed, clusters=clusters)

@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.contracts import WeightEstimator
+from shiftkit.data.cells import looks_like_cells
 from shiftkit.data.encoding import Encoder, LazyEncoder
+from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
+from shiftkit.data.sampling import read_sampling
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.shift import Shift
 from shiftkit.specs import name_of, resolve
-from shiftkit.targets import Moments, Sample, Selection, Target, design_weights
+from shiftkit.targets import Moments, Sample, Selection, Target
 
 _FEW_TARGET_ROWS = 30
 _TARGET_NAMES = {
@@ -37,6 +40,9 @@ class Settings:
     trim: float | None = None
     random_state: Any = 0
     n_jobs: int | None = None
+    strata: Any = None
+    clusters: Any = None
+    fpc: Any = None
 
     def __post_init__(self) -> None:
         if self.trim is not None and not (isinstance(self.trim, numbers.Real) and 1 < self.trim < np.inf):
@@ -88,11 +94,25 @@ class Problem:
     ) -> None:
         self.target, self.settings, self.seed = target, settings, settings.draw_seed()
         self.table = table = as_table(X, "the source")
-        self.design = design_weights(sample_weight, table, "design weights")
+        design = {
+            "sample_weight": sample_weight,
+            **{key: getattr(settings, key) for key in ("strata", "clusters", "fpc")},
+        }
+        self.sampling = read_sampling(table, *design.values())
+        self.design = self.sampling.weights
         self.given_columns = [name for name in table.columns if not (isinstance(y, str) and name == table.find(y))]
-        self.design_name = None if self.design is None else own_column(sample_weight, table) or "(array)"
+        self.design_names = {
+            key: None if given is None else own_column(given, table) or "(array)" for key, given in design.items()
+        }
         self.label = self._join_label(y)
         roles = [self.label, own_column(y, table), own_column(sample_weight, table), *reserved]
+        roles += [copied_column(settings.clusters, table), copied_column(settings.fpc, table)]
+        if isinstance(target, Sample):
+            self._drawn = target.drawn()
+            # Strata are often a variable that both sides have, such as a region. Otherwise they are mere codes.
+            if (name := copied_column(settings.strata, table)) and not match_column(name, self._drawn[0].columns):
+                roles.append(name)
+            roles += [match_column(name, table.columns) for name in (target.clusters,) if isinstance(name, str)]
         if isinstance(target, Selection) and isinstance(target.chance, str):
             roles.append(target.chance)
         apart = {self.table.find(name) for name in roles if name} | set(self._named(settings.ignore))
@@ -140,7 +160,7 @@ class Problem:
         """The shift as this estimator may see it, and whether its weights depend on the label."""
         known: Any = self._target_rows() if isinstance(self.target, Sample) else self.target
         encoder = known.encoder if isinstance(known, Rows) else self.encoder
-        source = Rows(self.table, encoder, self.design, self.label, self.settings.n_jobs)
+        source = Rows(self.table, encoder, self.sampling, self.label, self.settings.n_jobs)
         shift = Shift(source, known, self.seed, self.settings.trim)
         if self.label is None:
             if estimator.reads_label:
@@ -157,7 +177,7 @@ class Problem:
     def _target_rows(self) -> Rows:
         assert isinstance(self.target, Sample)
         if self._known is None:
-            table, weights = self.target.opened()
+            table, sampling = self._drawn
             encoder = self.usable_encoder()
             absent = encoder.absent_from(table.columns)
             if absent and (not self.target.partial or len(absent) == len(encoder.columns)):
@@ -168,10 +188,16 @@ class Problem:
                 )
             if absent:
                 warn(f"The columns {listing(absent)} are missing from {table.name} and play no part in the weights.")
-            if len(table) < _FEW_TARGET_ROWS:
-                warn(f"The target has only {counted(len(table), 'row')}, so little can be learnt about it.")
             shared = encoder.only([name for name in encoder.names if name not in absent])
-            self._known = Rows(table, shared, weights, n_jobs=self.settings.n_jobs)
+            self._known = Rows(table, shared, sampling, n_jobs=self.settings.n_jobs)
+            if self.target.counts is None and self.target.weights is not None and looks_like_cells(self._known):
+                warn(
+                    f"Each row of {table.name} is another combination of levels, as in a table of cells, but was "
+                    "taken as one sampled row. If the weights count the people in each cell, give them with "
+                    "--target-count (Sample(cells, counts=) in Python)."
+                )
+            elif len(table) < _FEW_TARGET_ROWS:
+                warn(f"The target has only {counted(len(table), 'row')}, so little can be learnt about it.")
         known: Rows = self._known
         return known
 

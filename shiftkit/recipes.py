@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -21,13 +20,13 @@ def versions() -> dict[str, str]:
 
 def recipe_of(function: str, problem: Problem, **options: Any) -> dict[str, Any]:
     """The facade's function, a description of its inputs, and its keyword arguments."""
-    settings = {**asdict(problem.settings), "random_state": problem.seed, "n_jobs": None}
-    given = {**options, "sample_weight": problem.design_name, **settings}
+    given = {**options, **vars(problem.settings), **problem.design_names, "random_state": problem.seed, "n_jobs": None}
     recipe: dict[str, Any] = plain({
         "function": function,
         "source": problem.table.name,
         "rows": len(problem.table),
         "label": problem.label,
+        **{role: name for role, name in problem.design_names.items() if name},
         "target": _target(problem),
         "options": {key: value for key, value in given.items() if value is not None},
     })  # fmt: skip
@@ -40,8 +39,9 @@ def _target(problem: Problem) -> dict[str, Any]:
         return {"kind": target.kind, "figures": target.records()}
     if isinstance(target, Sample):
         name = getattr(target.rows, "attrs", {}).get("file") or getattr(target.rows, "path", None)
-        weights = target.weights if isinstance(target.weights, str | None) else "(array)"
-        return {"kind": target.kind, "file": name, "weights": weights, "partial": target.partial}
+        given = {key: value for key, value in vars(target).items() if key != "rows"}
+        options = {key: value if isinstance(value, str | bool | None) else "(array)" for key, value in given.items()}
+        return {"kind": target.kind, "file": name, **options}
     if isinstance(target, Selection):
         return {"kind": target.kind, "chance": getattr(target.chance, "__name__", target.chance)}
     return {"kind": "none"}
@@ -50,9 +50,10 @@ def _target(problem: Problem) -> dict[str, Any]:
 def call_of(recipe: Mapping[str, Any]) -> str:
     """A recipe as the Python call that it stands for."""
     target = recipe["target"]
+    drawn = "".join(f", {key}={value!r}" for key, value in target.items() if value and key not in ("kind", "file"))
     shown = {
         "moments": "moments",
-        "sample": f"shiftkit.Sample(rows, weights={target.get('weights')!r})",
+        "sample": f"shiftkit.Sample(rows{drawn})",
         "selection": f"shiftkit.Selection({target.get('chance')!r})",
         "none": "None",
     }[target["kind"]]

@@ -1,7 +1,7 @@
 """The three ways of knowing the target population."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.arrays import Vector
+from shiftkit.data.cells import people_of_cells
 from shiftkit.data.encoding import fit_encoder
-from shiftkit.data.numbers import to_numbers, to_weights
+from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import column_of, place
 from shiftkit.data.rows import Rows
-from shiftkit.data.tables import Table, as_table, per_row
+from shiftkit.data.sampling import Sampling, read_sampling
+from shiftkit.data.tables import Table, as_table
 from shiftkit.errors import ShiftkitError, blaming, counted
 from shiftkit.moments import parsing
 from shiftkit.moments.figures import Figure, normalised
@@ -117,22 +119,39 @@ class Moments:
 class Sample:
     """Unlabelled rows from the target.
 
-    `weights` is a column's name or one number a row. With `partial`, source columns that these rows lack
-    are named in a warning and play no part in the weights; without it they are an error.
+    `weights`, `strata`, `clusters` and `fpc` say how they were drawn, as for the source. With `counts` they are
+    a table of cells, in which a row stands for so many identical people. Each is a column's name or one value a
+    row. With `partial`, source columns that these rows lack are named in a warning and play no part in the
+    weights; without it they are an error.
     """
 
     rows: Any = field(repr=False)
     weights: Any = field(default=None, repr=False)
     partial: bool = False
+    _: KW_ONLY
+    strata: Any = field(default=None, repr=False)
+    clusters: Any = field(default=None, repr=False)
+    fpc: Any = field(default=None, repr=False)
+    counts: Any = field(default=None, repr=False)
     kind: ClassVar[str] = "sample"
+
+    def drawn(self) -> tuple[Table, Sampling]:
+        """The rows without the columns that only say how they were drawn, and what those say."""
+        table, design = as_table(self.rows, "the target"), (self.weights, self.strata, self.clusters, self.fpc)
+        if self.counts is None:
+            sampling = read_sampling(table, *design, whose="target")
+        elif any(part is not None for part in design):
+            raise ShiftkitError("A table of cells has counts, and no weights, strata, clusters or fpc besides.")
+        else:
+            table, sampling = people_of_cells(table, self.counts)
+        roles = (self.weights, self.clusters, self.fpc, self.counts)
+        apart = {table.find(name) for name in roles if isinstance(name, str)}
+        return table.only([name for name in table.columns if name not in apart]), sampling
 
     def opened(self) -> tuple[Table, Vector | None]:
         """The rows without their weight column, and the weights at mean 1."""
-        table = as_table(self.rows, "the target")
-        weights = design_weights(self.weights, table, "target weights")
-        if isinstance(self.weights, str):
-            table = table.only([name for name in table.columns if name != table.find(self.weights)])
-        return table, weights
+        table, sampling = self.drawn()
+        return table, sampling.weights
 
     def to_moments(self, columns: list[str] | None = None, categorical: list[str] | None = None) -> Moments:
         """The weighted means of the numeric columns and the shares of the others."""
@@ -173,13 +192,3 @@ class Selection:
 
 
 Target: TypeAlias = Moments | Sample | Selection
-
-
-def design_weights(given: Any, table: Table, noun: str) -> Vector | None:
-    """Checked weights of mean 1, from a column's name or one number a row."""
-    if given is None:
-        return None
-    values = to_weights(per_row(given, table, noun), noun)
-    if not values.any():
-        raise ShiftkitError(f"The {noun} are all zero. At least one weight must be above zero.")
-    return np.asarray(values / values.mean())

@@ -33,10 +33,14 @@ def weigh(
     ignore: Names = None,
     categorical: Names = None,
     trim: float | None = None,
+    strata: Any = None,
+    clusters: Any = None,
+    fpc: Any = None,
 ) -> Weights:
     """Weigh the rows of `X` so that they stand for the target.
 
-    `y` and `sample_weight` (design weights) are each one value a row, or the name of a column of `X`.
+    `sample_weight` (design weights), `strata`, `clusters` and `fpc` (the clusters, or rows, in each stratum of
+    the population) say how the rows were drawn. They and `y` are each one value a row, or the name of a column.
     `columns` and `ignore` choose the features, and `categorical` names codes that look like numbers.
     `trim` caps importance at that multiple of its mean.
 
@@ -46,7 +50,7 @@ def weigh(
     """
     with one_thread(), collecting() as heard:
         estimator = estimator_for(weights, target)
-        settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs)
+        settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs, strata, clusters, fpc)
         problem = Problem(X, y, target, sample_weight, settings, estimator.reserved_columns())
         found = find_weights(problem, estimator, *problem.shift_for(estimator))
         found.warnings = heard

@@ -1,6 +1,7 @@
 """Rows as a weight estimator sees them: typed, encoded on demand, and summed block by block."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from shiftkit.arrays import Array, Matrix, Vector, random_positions
 from shiftkit.data.encoding import Encoder, LazyEncoder
 from shiftkit.data.labels import read_label
 from shiftkit.data.places import column_of
+from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
 from shiftkit.errors import ShiftkitError
 from shiftkit.parallel import run
@@ -29,20 +31,25 @@ class Rows:
         self,
         table: Table,
         encoder: Encoder | LazyEncoder,
-        weights: Vector | None = None,
+        weights: Sampling | Vector | None = None,
         label: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.table = table
         self._encoder = encoder
-        self.design = weights
-        """The design weights, or None if there are none."""
+        self.sampling = weights if isinstance(weights, Sampling) else Sampling(len(table), weights)
+        """How the rows were drawn."""
         self.label = label
         """The label's column in `frame`, if the estimator may read it."""
         self.n_jobs = n_jobs
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def design(self) -> Vector | None:
+        """The design weights, or None if there are none."""
+        return self.sampling.weights
 
     @property
     def in_memory(self) -> bool:
@@ -100,12 +107,16 @@ class Rows:
 
     def weighted(self, weights: Vector | None) -> "Rows":
         """The same rows with other weights."""
-        return self._derived(self.table, weights, slice(None))
+        return self._derived(self.table, replace(self.sampling, weights=weights), slice(None))
 
     def take(self, positions: Array) -> "Rows":
         """The rows at these rising positions, in memory, with their weights brought back to mean 1."""
-        weights = None if self.design is None else self.design[positions] / (self.design[positions].mean() or 1)
-        return self._derived(MemoryTable(self.table.take(positions), self.table.name), weights, positions)
+        sampling = self.sampling.take(positions)
+        if sampling.weights is not None:
+            sampling = replace(sampling, weights=sampling.weights / (sampling.weights.mean() or 1))
+        if sampling.fractions is not None:
+            sampling = replace(sampling, fractions=sampling.fractions * sampling.n_units / self.sampling.n_units)
+        return self._derived(MemoryTable(self.table.take(positions), self.table.name), sampling, positions)
 
     def sample(self, most: int, seed: int = 0) -> "Rows":
         """At most `most` rows, in memory: the same ones however the table is stored."""
@@ -145,11 +156,10 @@ class Rows:
     def _stand_in(self, part: Part) -> "Rows":
         """What a task needs besides its frames, without the table."""
         span = slice(part.start, part.stop)
-        weights = None if self.design is None else self.design[span]
-        return self._derived(MemoryTable(pd.DataFrame(), self.table.name), weights, span)
+        return self._derived(MemoryTable(pd.DataFrame(), self.table.name), self.sampling.take(span), span)
 
-    def _derived(self, table: Table, weights: Vector | None, which: Array | slice) -> "Rows":
-        rows = Rows(table, self._encoder, weights, self.label, self.n_jobs)
+    def _derived(self, table: Table, sampling: Sampling, which: Array | slice) -> "Rows":
+        rows = Rows(table, self._encoder, sampling, self.label, self.n_jobs)
         if "cells" in vars(self):
             rows.cells = [values[which] for values in self.cells]
         return rows
@@ -159,8 +169,8 @@ def _visit(function: Callable[[Rows], T], part: Part, stand_in: Rows) -> list[T]
     results, start = [], 0
     for frame in part.frames():
         span = slice(start, start := start + len(frame))
-        weights = None if stand_in.design is None else stand_in.design[span]
-        results.append(function(stand_in._derived(MemoryTable(frame, stand_in.table.name), weights, span)))
+        block = stand_in._derived(MemoryTable(frame, stand_in.table.name), stand_in.sampling.take(span), span)
+        results.append(function(block))
     return results
 
 

@@ -1,0 +1,180 @@
+"""How rows were drawn, and the variance of a sum over rows that were drawn so."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.arrays import Array, Matrix, Vector
+from shiftkit.data.labels import refuse_missing
+from shiftkit.data.levels import MISSING, factorize
+from shiftkit.data.numbers import to_weights
+from shiftkit.data.places import place
+from shiftkit.data.tables import Table, per_row
+from shiftkit.errors import ShiftkitError, counted, listing, warn
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Design weights, strata, clusters and a finite population. Each is one value a row, or None.
+
+    A unit is a cluster, or else a row. Units whose design weights are all zero do not count.
+    """
+
+    n_rows: int
+    weights: Vector | None = None
+    """Design weights, of mean 1."""
+    strata: Array | None = None
+    clusters: Array | None = None
+    """Codes that no two strata share."""
+    fractions: Vector | None = None
+    """The part of the units of the row's stratum that was drawn."""
+    counts: Vector | None = None
+    """How many identical people a row of a table of cells stands for."""
+    scale: float = 1.0
+    """The mean of the design weights as they were given."""
+
+    def take(self, which: Array | slice) -> "Sampling":
+        """Some of the rows. Their weights keep their scale."""
+        names = ("weights", "strata", "clusters", "fractions", "counts")
+        parts = {name: values[which] for name in names if (values := getattr(self, name)) is not None}
+        if isinstance(which, slice):
+            return replace(self, n_rows=len(range(self.n_rows)[which]), **parts)
+        return replace(self, n_rows=int(which.sum()) if which.dtype == bool else len(which), **parts)
+
+    @cached_property
+    def units(self) -> Array:
+        """The number of each row's unit, or -1 if the unit has no weight."""
+        codes = np.arange(self.n_rows) if self.clusters is None else pd.factorize(self.clusters)[0]
+        if self.weights is None or self.weights.all():
+            return codes
+        counts = np.bincount(codes, self.weights) > 0
+        return np.asarray(np.where(counts, counts.cumsum() - 1, -1)[codes])
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    def of_units(self, of_rows: Array) -> Array:
+        """A value that the rows of a unit share, for each unit."""
+        found = np.empty(self.n_units + 1, of_rows.dtype)
+        found[self.units] = of_rows
+        return found[:-1]
+
+    @cached_property
+    def unit_strata(self) -> Array:
+        """The number of each unit's stratum."""
+        return np.zeros(self.n_units, np.intp) if self.strata is None else pd.factorize(self.of_units(self.strata))[0]
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Units less strata. A stratum of one unit is not centred on its own mean, and so costs none."""
+        units = self.n_units if self.counts is None else self.counts.sum()
+        return max(float(units - np.count_nonzero(np.bincount(self.unit_strata) > 1)), 1.0)
+
+    def totals(self, scores: Array) -> Array:
+        """Scores added up by unit. They are a vector, or a matrix with a column for each statistic."""
+        if self.clusters is None and self.n_units == self.n_rows:
+            return scores
+        return _sums(self.units + 1, scores, self.n_units + 1)[1:]
+
+    def deviations(self, scores: Array) -> Array:
+        """One term a unit, whose squares add up to the variance of the sum of the scores.
+
+        The first stage is taken as drawn with replacement, but for a finite population (Lumley 2010, Complex
+        Surveys). A stratum of one unit is measured from the mean of all units, which errs on the high side.
+        """
+        return self.standardised(self.totals(scores))
+
+    def standardised(self, totals: Array) -> Array:
+        """As `deviations`, from the totals by unit."""
+        if self.counts is not None:
+            people = self.of_units(self.counts)
+            centred = totals.T - np.multiply.outer(totals.sum(axis=0), people / people.sum())
+            return np.asarray((centred / np.sqrt(people)).T)
+        strata = self.unit_strata
+        sizes = np.bincount(strata)
+        means = (_sums(strata, totals, len(sizes)).T / sizes).T
+        means[sizes == 1] = totals.mean(axis=0)
+        factors = (sizes / (sizes - 1).clip(1))[strata]
+        if self.fractions is not None:
+            factors *= 1 - self.of_units(self.fractions)
+        return np.asarray(((totals - means[strata]).T * np.sqrt(factors)).T)
+
+    def variance(self, scores: Array) -> Any:
+        """The variance of the sum of the scores, or of each of their columns."""
+        return (self.deviations(scores) ** 2).sum(axis=0)
+
+
+def _sums(codes: Array, values: Array, size: int) -> Matrix:
+    if values.ndim == 1:
+        return np.asarray(np.bincount(codes, values, size), np.float64)
+    return np.array([np.bincount(codes, column, size) for column in values.T]).reshape(-1, size).T
+
+
+def read_sampling(
+    table: Table, weights: Any = None, strata: Any = None, clusters: Any = None, fpc: Any = None, whose: str = "design"
+) -> Sampling:
+    """A checked Sampling from the names of columns, or from one value a row."""
+    sampling, names = Sampling(len(table)), []
+    if strata is not None:
+        codes, names = _codes(per_row(strata, table, "strata"), "stratum")
+        sampling = replace(sampling, strata=codes)
+    if clusters is not None:
+        codes, levels = _codes(per_row(clusters, table, "clusters"), "cluster")
+        # Surveys number their clusters anew in each stratum.
+        nested = codes if sampling.strata is None else pd.factorize(sampling.strata * len(levels) + codes)[0]
+        sampling = replace(sampling, clusters=nested)
+    if weights is not None:
+        sampling = with_weights(sampling, to_weights(per_row(weights, table, f"{whose} weights"), f"{whose} weights"))
+    if fpc is not None:
+        sampling = replace(sampling, fractions=_fractions(per_row(fpc, table, "fpc"), sampling))
+        if weights is None and sampling.fractions is not None:
+            sampling = with_weights(sampling, 1 / sampling.fractions)
+    if sampling.strata is not None:
+        lone = np.bincount(sampling.unit_strata)[sampling.unit_strata] == 1
+        lone &= sampling.fractions is None or sampling.of_units(sampling.fractions) < 1
+        if lone.any():
+            warn(
+                f"In {table.name}, the strata {listing(names[at] for at in sampling.of_units(sampling.strata)[lone])} "
+                f"have one {'row' if clusters is None else 'cluster'} each. Their noise is measured from the mean of "
+                "all strata, which errs on the high side. To do better, merge them with similar strata."
+            )
+    return sampling
+
+
+def with_weights(sampling: Sampling, weights: Vector) -> Sampling:
+    """The same design with these weights, brought to mean 1."""
+    if not weights.any():
+        raise ShiftkitError("The weights are all zero. At least one weight must be above zero.")
+    return replace(sampling, weights=weights / weights.mean(), scale=float(weights.mean()))
+
+
+def _codes(column: pd.Series, noun: str) -> tuple[Array, list[str]]:
+    codes, levels = factorize(column)
+    refuse_missing(column, codes == MISSING, noun)
+    return codes, levels
+
+
+def _fractions(column: pd.Series, sampling: Sampling) -> Vector:
+    """From the units in the population's stratum or, as in R's survey, from the fractions themselves."""
+    given = to_weights(column, "sizes of the population")
+    strata = np.zeros(len(given), np.intp) if sampling.strata is None else sampling.strata
+    first = given[np.unique(strata, return_index=True)[1]][strata]
+    if (differs := ~np.isclose(given, first)).any():
+        raise ShiftkitError(
+            f'"{column.name}" must be the same throughout a stratum, but changes at {place(column, differs)}. '
+            "Give the strata with --strata (strata= in Python)."
+        )
+    if given.min() > 0 and given.max() <= 1:
+        return given
+    drawn = np.bincount(sampling.of_units(strata), minlength=strata.max() + 1)[strata].clip(1)
+    if (short := given < drawn).any():
+        units = counted(int(drawn[short][0]), "row" if sampling.clusters is None else "cluster")
+        raise ShiftkitError(
+            f'"{column.name}" gives a population of {given[short][0]:g} at {place(column, short)}, but {units} of '
+            "that stratum were drawn. Give the number of clusters (or rows) in each stratum of the population."
+        )
+    return np.asarray(drawn / given)
