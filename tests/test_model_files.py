@@ -16,8 +16,6 @@ import shiftkit
 from shiftkit import Moments, Sample, Selection, ShiftkitError
 from shiftkit.files.model_file import FORMAT
 
-STORED = Path(__file__).with_name("stored")
-
 
 @pytest.fixture
 def saved(cli):
@@ -60,20 +58,6 @@ def test_a_file_does_not_grow_with_the_rows(tmp_path):
         return (tmp_path / "m").stat().st_size
 
     assert size(20_000) < 1.2 * size(1000)
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_files_of_every_format_still_predict_what_they_did(version):
-    folder = STORED / f"format-{version}"
-    rows = pd.read_csv(folder / "predictions.csv")
-    paths = sorted(folder.glob("*.shiftkit"))
-    assert paths
-    for path in paths:
-        model = shiftkit.load(path)
-        found = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
-        assert found == pytest.approx(rows[path.stem].to_numpy(), rel=1e-9)
-        assert model.summary()
-    assert Moments.read(folder / "moments.csv").population == 1000
 
 
 @pytest.mark.parametrize("damage", ["cut", "text", "zip", "flipped"])

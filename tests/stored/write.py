@@ -1,32 +1,113 @@
-"""Write small files of the current format. Run it once for each new format, and never for an old one."""
+"""Write the small models that the current format's folder lacks, and add their predictions to its table.
+
+A stored file is never written again. To add one of an older format, run this with that release on the path.
+"""
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import numpy as np
+import pandas as pd
 from conftest import people
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import shiftkit
-from shiftkit.files.model_file import FORMAT
+from shiftkit_builtin import learners
+from shiftkit_builtin.weights import Classifier
 
 FIGURES = "variable,level,value,statistic,where\nage,,42,,\nage,,41,median,sex=F\nsex,F,510,count,\nsex,M,490,count,\n"
 HYBRID, TREES = "hybrid-threshold:threshold=1", "gradient-boosting:max_iter=2,max_leaf_nodes=3"
+FOREST = "random-forest:n_estimators=2,max_depth=2"
 
-folder = Path(__file__).with_name(f"format-{FORMAT}")
-folder.mkdir()
-os.chdir(folder)  # A model records the names of its inputs as they were given.
-Path("moments.csv").write_text(FIGURES)
-source, rows = people(120, 38, seed=1), people(8, 44, seed=3)
-figures, sample = shiftkit.Moments.read("moments.csv"), shiftkit.Sample(people(120, 46, seed=2))
-for name, recipe in {
-    "defaults": ("income", sample, "auto", TREES, "auto"),
-    "stack": ("income", sample, "auto", "linear", HYBRID),
-    "kernels": ("region", sample, "ulsif:centers=5", "linear", HYBRID),
-    "figures": ("region", figures, "auto", "random-forest:n_estimators=2,max_depth=2", HYBRID),
-}.items():
-    model = shiftkit.fit(source, *recipe)
-    shiftkit.save(model, f"{name}.shiftkit")
-    rows[name] = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
-rows.to_csv("predictions.csv", index=False)
+
+def extended(rows):
+    """With a chance of selection, a weight, and a number that has gaps."""
+    hours = (rows["age"] * 7 % 40).round().where(np.arange(len(rows)) % 4 > 0)
+    return rows.assign(chance=(1 - rows["age"] / 100).round(2), shift_weight=(rows["age"] / 40).round(2), hours=hours)
+
+
+def recipes(figures):
+    """For each name, the arguments of `fit`. Models whose names start with `own` hold a user's estimator."""
+    source, sample = people(120, 38, seed=1), shiftkit.Sample(people(120, 46, seed=2))
+    wide, mean = extended(source), shiftkit.Moments(means={"age": 42})
+    lopsided = source.assign(old=source["age"] > 40, shift_weight=1.0 * (source["age"] <= 40))
+    encoded = make_column_transformer((OneHotEncoder(), ["sex", "region"]), (SimpleImputer(), ["age"]))
+    scaled = make_pipeline(StandardScaler(), LogisticRegression())
+
+    def told_by(model):
+        return Classifier(model, folds=2)
+
+    def importance(weights, target=sample, rows=source):
+        return rows, "income", target, weights, "ols", HYBRID
+
+    def learner(label, spec, combiner="weighted"):
+        return source, label, mean, "auto", spec, combiner
+
+    return {
+        "defaults": (source, "income", sample, "auto", TREES, "auto"),
+        "stack": (source, "income", sample, "auto", "linear", HYBRID),
+        "kernels": (source, "region", sample, "ulsif:centers=5", "linear", HYBRID),
+        "figures": (source, "region", figures, "auto", FOREST, HYBRID),
+        "kliep": importance("kliep:centers=5"),
+        "kmm": importance("kmm:centers=6"),
+        "classifier-linear": importance(told_by(learners.Linear())),
+        "classifier-svm": importance(told_by(learners.SVM(kernel="linear"))),
+        "classifier-forest": importance(told_by(learners.RandomForest(2, 2))),
+        "classifier-boosting": importance(told_by(learners.GradientBoosting(2, max_leaf_nodes=3))),
+        "link-linear": importance("moment-matching:link=linear", mean),
+        "link-logistic": importance("moment-matching:link=logistic,upper=4", mean),
+        "link-basis": importance("moment-matching:basis=age^2,starts=1", mean),
+        "link-quadratic": importance("moment-matching:link=quadratic,basis=1+age^2", mean),
+        "chances": importance("auto", shiftkit.Selection("chance"), wide),
+        "given": importance("column", None, wide),
+        "uniform": importance("uniform", None),
+        "blend": learner("income", FOREST, "blend:models=2"),
+        "flatten": learner("sex", "linear", "flatten:power=0.5"),
+        "unweighted": learner("income", "linear", "unweighted"),
+        "svm-regression": learner("income", "svm"),
+        "svm-two-classes": learner("sex", "svm:kernel=poly"),
+        "svm-three-classes": learner("region", "svm"),
+        "boosting-two-classes": learner("sex", TREES),
+        "boosting-three-classes": learner("region", TREES),
+        "one-class-weighed": (lopsided, "old", None, "column", "linear", "weighted"),
+        "gaps": (wide, "income", shiftkit.Moments(means={"income": 28_000}), "auto", "linear", "auto"),
+        "own-pipeline": learner("income", make_pipeline(encoded, Ridge())),
+        "own-search": learner("income", GridSearchCV(Ridge(), {"alpha": [1, 9]}, scoring="r2", cv=KFold(2))),
+        "own-search-of-a-pipeline": learner(
+            "sex", GridSearchCV(scaled, {"logisticregression__C": [1, 9]}, cv=StratifiedKFold(2))
+        ),
+    }
+
+
+def current_format():
+    with tempfile.TemporaryDirectory() as folder:
+        shiftkit.save(shiftkit.fit(people(20, 38, 1), "income", None, learner="ols"), f"{folder}/model")
+        return shiftkit.read_manifest(f"{folder}/model")["format"]
+
+
+def main():
+    folder = Path(__file__).with_name(f"format-{current_format()}")
+    folder.mkdir(exist_ok=True)
+    os.chdir(folder)  # A model records the names of its inputs as they were given.
+    Path("moments.csv").write_text(FIGURES)
+    table = Path("predictions.csv")
+    rows = extended(pd.read_csv(table, float_precision="round_trip") if table.exists() else people(8, 44, seed=3))
+    for name, recipe in recipes(shiftkit.Moments.read("moments.csv")).items():
+        if not Path(f"{name}.shiftkit").exists():
+            model = shiftkit.fit(*recipe)
+            shiftkit.save(model, f"{name}.shiftkit")
+            rows[name] = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
+    rows.to_csv(table, index=False)
+
+
+if __name__ == "__main__":
+    main()
