@@ -254,3 +254,21 @@ def test_under_tight_limits_each_link_meets_the_moments_or_fails_by_name(options
             assert [mean(rows[name], w) for name in means] == pytest.approx(list(means.values()), abs=1e-7)
             assert "lower" not in options or (w.min() >= 0.9 - 1e-9 and w.max() <= 1.12 + 1e-9)
     assert "refused" in outcomes
+
+
+@pytest.mark.parametrize("form", ["index", "own", "quadratic"])
+def test_tangents_span_the_change_of_the_weights_when_a_figure_moves(tilted, form):
+    from shiftkit_builtin.weights import MomentMatching
+
+    options = {
+        "index": {"basis": "b"},
+        "own": {"link": lambda z, α: 1 + np.tanh(α[0] * z["b"]), "box": [(-2, 2)]},
+        "quadratic": {"link": "quadratic", "basis": "1+b"},
+    }[form]
+    first, second = (
+        shiftkit.weigh(tilted[0], Moments(means={"b": goal}), weights=MomentMatching(**options))
+        for goal in (2.1, 2.1001)
+    )
+    tangents, change = first.function.estimator.tangents(first.shift.source), second.values - first.values
+    assert tangents.shape == (2000, 2)
+    assert tangents @ np.linalg.lstsq(tangents, change)[0] == pytest.approx(change, abs=0.01 * np.abs(change).max())

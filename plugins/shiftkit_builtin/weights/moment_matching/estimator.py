@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from shiftkit.plugin import Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, needs_column, warn
+from shiftkit.plugin import Matrix, Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, needs_column, warn
 from shiftkit_builtin.weights.moment_matching import diagnosis
 from shiftkit_builtin.weights.moment_matching.basis import Basis
 from shiftkit_builtin.weights.moment_matching.calibration import Calibration
@@ -130,6 +130,14 @@ class MomentMatching(WeightEstimator):
         if self.free_:
             return super().source_importance(shift)
         return shift.designs.map(lambda design: self.link_.weight(design.times(self.alpha_)))
+
+    def slopes(self, importance: Vector) -> Vector:
+        """The link's slope F′ at rows of this importance."""
+        return importance if self.free_ else self.link_.slope(importance)
+
+    def tangents(self, rows: Rows) -> Matrix | None:
+        """∂g/∂α for each row, or None if the link is built from the moment functions."""
+        return self.free_.tangents(rows, self.box) if self.free_ else None
 
     def describe(self) -> dict[str, Any]:
         if not self.free_:

@@ -16,6 +16,8 @@ from shiftkit_builtin.weights.moment_matching.links import Link
 
 _FIRM = 1e4
 """How much more the constant moment counts than the others: weights must have mean 1."""
+_STEP = 6e-6
+"""Of a central difference, as a part of the box: the cube root of the machine's precision."""
 
 
 @dataclass
@@ -32,6 +34,19 @@ class FreeLink:
         if isinstance(self.form, Link):
             return self.form.weight(self.alpha[0] + self.basis(rows.frame) @ self.alpha[1:])
         return np.asarray(self.basis(rows.frame) ** 2 @ self.alpha**2)
+
+    def tangents(self, rows: Rows, box: Sequence[Any] | None) -> Matrix:
+        """The directions in which g can move, its overall scale among them. A parameter at a bound stays there."""
+        if isinstance(self.form, Link) and self.basis:
+            slope = self.form.slope(self.weight(rows))
+            return np.column_stack([slope, slope[:, None] * self.basis(rows.frame)])
+        if self.basis:
+            return np.asarray(self.basis(rows.frame)[:, self.alpha > 0] ** 2)
+        low, high = checked_box(box).T
+        steps = _STEP * (high - low)
+        inside = (self.alpha - steps > low) & (self.alpha + steps < high)
+        moves = [self._own(rows, self.alpha + h) - self._own(rows, self.alpha - h) for h in np.diag(steps)[inside]]
+        return np.column_stack([self.weight(rows), *(move / (2 * _STEP) for move in moves)])
 
     def _own(self, rows: Rows, alpha: Vector) -> Vector:
         assert callable(self.form)
