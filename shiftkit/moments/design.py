@@ -1,6 +1,7 @@
 """The matrix of moment functions for a block of rows, without ever spelling out its 0/1 columns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -31,6 +32,43 @@ class Design:
     weights: Vector
     """Each cell's design weight; over all blocks they add up to 1."""
     cell_of_row: Array | None = field(default=None, repr=False)
+    adds: dict[int, Array] = field(default_factory=dict)
+    """For totals that skip rows, which cells add to them."""
+    known: Vector | None = None
+    """A part of each cell's index that no α multiplies."""
+
+    @property
+    def skips_rows(self) -> bool:
+        """Whether any figure leaves out some cell."""
+        return bool(self.applies or self.adds) or any(codes.min(initial=0) < 0 for codes in self.codes)
+
+    @cached_property
+    def reach(self) -> Array:
+        """Cells × terms: whether the term, a numeric figure or one set of shares, holds for the cell."""
+        reach = np.ones((len(self.weights), len(self.offsets) + len(self.codes)), dtype=bool, order="F")
+        for column, applies in (self.applies | self.adds).items():
+            reach[:, column] = applies
+        for column, codes in enumerate(self.codes, len(self.offsets)):
+            reach[:, column] = codes >= 0
+        return reach
+
+    def parts(self, alpha: Vector) -> Matrix:
+        """Cells × terms: what each term adds to Cα."""
+        slopes, *of_levels = np.split(alpha[1:], np.cumsum([len(self.offsets), *map(len, self.shares)])[:-1])
+        levels = zip(of_levels, self.shares, self.codes, strict=True)
+        by_level = [np.append(effects - effects @ shares, 0)[codes] for effects, shares, codes in levels]
+        return np.column_stack([(self.numbers - self.offsets) * slopes, *by_level])
+
+    def with_offsets(self, offsets: Vector) -> "Design":
+        """The same design, with a number for each term added to the index of the cells that it holds for."""
+        found = copy(self)  # Unlike `replace`, this keeps what is cached.
+        found.known = self.reach @ offsets
+        return found
+
+    def with_sizes(self, terms: Array, sizes: Vector) -> "Design":
+        """The same design with more numeric columns: the part of the weight that each of these terms holds for."""
+        numbers = np.column_stack([self.numbers, self.reach[:, terms]])
+        return replace(self, numbers=numbers, offsets=np.r_[self.offsets, sizes])
 
     @cached_property
     def _indicators(self) -> Any:
@@ -63,7 +101,7 @@ class Design:
         rest = alpha[0] - self.offsets @ slopes
         if self.codes:
             rest = rest + self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
-        return slopes, rest
+        return slopes, rest if self.known is None else rest + self.known
 
     def _runs(self) -> Iterator[slice]:
         """So few rows at a time that a second product finds them in the processor's cache."""
@@ -77,7 +115,7 @@ class Design:
         products = np.zeros(len(slopes))
         for run in self._runs():
             numbers = self.numbers[run]
-            np.add(numbers @ slopes, rest[run] if self.codes else rest, out=index[run])
+            np.add(numbers @ slopes, rest[run] if np.ndim(rest) else rest, out=index[run])
             importance[run] = found = link(index[run])
             products += np.multiply(self.weights[run], found, out=weights[run]) @ numbers
         return index, importance, self._sums(weights, products)
@@ -137,6 +175,7 @@ class Design:
             self,
             numbers=self.numbers[which],
             applies={column: applies[which] for column, applies in self.applies.items()},
+            adds={column: adds[which] for column, adds in self.adds.items()},
             codes=[codes[which] for codes in self.codes],
             weights=self.weights[which],
         )

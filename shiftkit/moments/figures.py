@@ -11,7 +11,7 @@ from shiftkit.data.places import folded
 from shiftkit.errors import ShiftkitError, listing, warn
 
 SHARES = ("share", "percent", "count")
-STATISTICS = ("mean", "total", "quantile", "sd", "population", *SHARES)
+STATISTICS = ("mean", "total", "quantile", "sd", "population", "missing", *SHARES)
 _TOTAL_LEVELS = ("total", "all", "sum", "grand total")
 
 
@@ -56,21 +56,23 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
     spellings: dict[str, str] = {}
     for figure in figures:
         _check(figure)
-        kind = "share" if figure.statistic in SHARES else figure.detail
+        kind = "share" if figure.statistic in SHARES else f"{figure.statistic} {figure.detail}"
         variable = spellings.setdefault(folded(figure.variable), figure.variable) if figure.level else figure.variable
         group = groups[variable, figure.where, kind]
         # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
         if figure.level in (other.level for other in group):
             variable, group = figure.variable, groups[figure.variable, figure.where, kind]
         group.append(replace(figure, variable=variable))
-    found, stated, counted = [], [], []
+    found, blanks, stated, counted = [], [], [], []
     for group in groups.values():
         first = group[0]
-        if len({figure.level for figure in group}) < len(group):
+        if first.statistic != "missing" and len({figure.level for figure in group}) < len(group):
             twice = next(f for at, f in enumerate(group) if f.level in [g.level for g in group[:at]])
             raise ShiftkitError(f'"{first.subject}" ({twice.detail}) is given twice. {twice.check}')
         if first.statistic == "population":
             stated.append(first.value)
+        elif first.statistic == "missing":
+            blanks.append(first)
         elif first.statistic in SHARES:
             shares, size = _as_fractions(group)
             found += shares
@@ -81,7 +83,11 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
     population = next(iter(stated or agreed), None)
     if not found:
         raise ShiftkitError("The moments hold no figures. Give at least one mean or one set of shares.")
-    return [_per_head(figure, population) for figure in found], population
+    shared = {(folded(figure.variable), folded(figure.level)) for figure in found}
+    for blank in blanks:
+        if (folded(blank.variable), folded(blank.level)) in shared:
+            raise ShiftkitError(f'"{blank.level}" of "{blank.variable}" has a share and is missing too. {blank.check}')
+    return [_per_head(figure, population) for figure in found] + blanks, population
 
 
 def _check(figure: Figure) -> None:
@@ -94,6 +100,8 @@ def _check(figure: Figure) -> None:
         fault = "must be above 0"
     elif not 0 < figure.probability < 1:
         fault = "must be a quantile strictly between 0 and 1"
+    elif figure.statistic == "missing":
+        fault = None if figure.level else "needs the level that counts as missing"
     elif bool(figure.level) != (figure.statistic in SHARES):
         fault = f"is a {figure.statistic}, which {'takes no' if figure.level else 'needs a'} level"
     if fault:

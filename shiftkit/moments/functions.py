@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ from shiftkit.data.rows import Rows, total
 from shiftkit.errors import ShiftkitError, blaming
 from shiftkit.moments.design import Design
 from shiftkit.moments.figures import Figure
-from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
+from shiftkit.moments.terms import Blanks, NumberTerm, ShareTerm, Subgroup
 from shiftkit.parallel import run
 
 T = TypeVar("T")
@@ -34,13 +35,15 @@ class MomentFunctions:
     def bind(cls, figures: Sequence[Figure], source: Rows) -> "MomentFunctions":
         columns = source.table.columns
         groups: dict[tuple[str, str], list[Figure]] = defaultdict(list)
-        numbers = []
+        numbers, blanks = [], _blanks(figures, source)
         for figure in figures:
+            if figure.statistic == "missing":
+                continue
             if figure.statistic == "share":
                 groups[figure.variable, figure.where].append(figure)
             else:
                 names = () if figure.function else (find_column(figure.variable, columns, source.table.name),)
-                numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns)))
+                numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns), blanks=blanks))
         means = {(t.columns, t.subgroup): t.figure.value for t in numbers if t.figure.statistic == "mean"}
         for term in numbers:
             if term.figure.statistic == "sd":
@@ -51,7 +54,7 @@ class MomentFunctions:
             sample = source.sample(100_000).frame
             for term in quantiles:
                 term.settle_ties(sample)
-        return cls(numbers, [ShareTerm.bind(group, columns) for group in groups.values()])
+        return cls(numbers, [ShareTerm.bind(group, columns, blanks) for group in groups.values()])
 
     @property
     def terms(self) -> list[NumberTerm | ShareTerm]:
@@ -87,7 +90,10 @@ class MomentFunctions:
         numbers, offsets, applies = self._numbers(frame)
         shares = [np.array([figure.value for figure in term.figures]) for term in self.shares]
         codes = [term.codes(frame, strict) for term in self.shares]
-        return Design(numbers, offsets, applies, codes, shares, np.ones(len(frame)) if weights is None else weights)
+        weights = np.ones(len(frame)) if weights is None else weights
+        totals = {at: term for at, term in enumerate(self.numbers) if term.figure.statistic == "total"}
+        adds = {at: inside for at, term in totals.items() if not (inside := ~np.isnan(term.cells(frame))).all()}
+        return Design(numbers, offsets, applies, codes, shares, weights, adds=adds)
 
     def _numbers(self, frame: pd.DataFrame) -> tuple[Matrix, Vector, dict[int, Any]]:
         goals = np.array([term.goal for term in self.numbers])
@@ -107,6 +113,12 @@ class MomentFunctions:
         return numbers, np.zeros(len(goals)), applies
 
 
+def _blanks(figures: Sequence[Figure], source: Rows) -> Blanks:
+    """The levels that count as missing, each with its column."""
+    table, stated = source.table, (figure for figure in figures if figure.statistic == "missing")
+    return tuple((find_column(figure.variable, table.columns, table.name), figure.level) for figure in stated)
+
+
 def needs_column(function: Callable[[pd.DataFrame], Any], name: str, source: Rows) -> bool:
     """Whether a user's function of a frame fails, or changes, when a column is taken away."""
     frame = source.sample(100).frame
@@ -124,9 +136,12 @@ class Designs:
     def __init__(self, functions: MomentFunctions, rows: Rows) -> None:
         self.functions, self.rows = functions, rows
         self._blocks: list[tuple[slice, Design]] = []
+        self._change: Callable[[Design], Design] = _unchanged
+        self._skips_rows: bool | None = None
         if not rows.in_memory:
             return
         whole = _design(functions, len(rows), rows)
+        self._skips_rows = whole.skips_rows
         size = max(1000, _BLOCK_NUMBERS // max(30, len(functions.numbers)))
         spans = [slice(start, start + size) for start in range(0, len(rows), size)]
         if whole.cell_of_row is not None:
@@ -139,6 +154,19 @@ class Designs:
         """Whether a pass costs too little for a start on a sample to pay."""
         return len(self._blocks) == 1 or (self.rows.in_memory and len(self.rows) <= _FEW_ROWS)
 
+    @property
+    def skips_rows(self) -> bool:
+        """Whether any figure leaves out some row. Every pass notes it, so that a file is not read for this alone."""
+        if self._skips_rows is None:
+            self.sum(lambda _: 0)
+        return bool(self._skips_rows)
+
+    def changed(self, change: Callable[[Design], Design]) -> "Designs":
+        """The same rows, on which `sum` sees `change(design)`."""
+        found = copy(self)
+        found._blocks, found._change = [(span, change(design)) for span, design in self._blocks], change
+        return found
+
     def sum(self, function: Callable[[Design], Any]) -> Any:
         """The sum of `function(design)` over the blocks."""
         return self.sum_with(None, lambda design, _: function(design))
@@ -148,11 +176,21 @@ class Designs:
         if self._blocks:
             none = np.empty(0)
             return total(self._each(lambda span, design: function(design, none if values is None else values[span])))
-        functions, n_rows = self.functions, len(self.rows)
+        functions, n_rows, change = self.functions, len(self.rows), self._change
+
+        def visit(block: Rows) -> tuple[bool, Any]:
+            design = _design(functions, n_rows, block)
+            return design.skips_rows, function(change(design), block.weights)
+
         if values is None:
-            return self.rows.sum(lambda block: function(_design(functions, n_rows, block), block.weights))
+            return total(self._noted(self.rows.each(visit)))
         # The values travel to the workers in place of the design weights.
         return self.rows.weighted(values).sum(lambda block: function(functions.design(block.frame), block.weights))
+
+    def _noted(self, results: Iterator[tuple[bool, T]]) -> Iterator[T]:
+        for skips_rows, result in results:
+            self._skips_rows = self._skips_rows or skips_rows
+            yield result
 
     def map(self, function: Callable[[Design], Vector]) -> Vector:
         """`function(design)`, one number a cell, for every row."""
@@ -169,6 +207,10 @@ class Designs:
         if self.is_small:
             return (function(*block) for block in self._blocks)
         return run([partial(function, *block) for block in self._blocks], self.rows.n_jobs, threads=True)
+
+
+def _unchanged(design: Design) -> Design:
+    return design
 
 
 def _design(functions: MomentFunctions, n_rows: int, block: Rows) -> Design:

@@ -44,11 +44,13 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
         if (offer := suggestion(other, [n for n in _COLUMNS if not names[n]])).startswith("Did"):
             raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
         warn(f'The column "{other}" of the moments was not used.')
+    is_blank = (written.str.lower() == "missing").to_numpy(bool)
+    numbers = column_of(frame, "value").mask(is_blank)
     if frame.index.name != "line":  # Only a text file has lines to point to.
-        for at in np.flatnonzero(parse_numbers(column_of(frame, "value"))[1]).tolist():
+        for at in np.flatnonzero(parse_numbers(numbers)[1]).tolist():
             variable = frame[names["variable"]].iloc[at]
             raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
-    values = to_numbers(column_of(frame, "value"), advice="")
+    values = to_numbers(numbers, advice="")
     for at, row in enumerate(frame.to_dict("records")):
         variable, level, statistic, where = (
             "" if (cell := row.get(names[name])) is None or pd.isna(cell) is True else level_text(cell)
@@ -56,6 +58,9 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
         )
         origin = place(frame, np.arange(len(frame)) == at) if located else f'"{variable}"'
         kind, probability = _statistic(statistic or ("share" if level else "mean"), origin)
+        if variable and (is_blank[at] or kind == "missing"):
+            yield Figure(variable, "missing", 0.0, level, origin=origin if located else "")
+            continue
         if np.isnan(values[at]) or not (variable or kind == "population"):
             raise ShiftkitError(f"The moments lack a {'value' if variable else 'variable'} at {origin}.")
         value, signed = float(values[at]), "%" in written.iloc[at]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.arrays import Array, Vector
-from shiftkit.data.levels import MISSING, UNKNOWN, factorize, match_levels
+from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_text, match_levels
 from shiftkit.data.numbers import as_text, is_numeric, looks_numeric, to_numbers
 from shiftkit.data.places import column_of, find_column, match_column
 from shiftkit.errors import ShiftkitError, blaming, listing
@@ -18,6 +18,19 @@ from shiftkit.moments.figures import Figure
 
 _ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _NOT_NUMBERS = "Give shares of its levels if it holds categories."
+
+
+Blanks = tuple[tuple[str, str], ...]
+"""Levels that count as missing values, as (column, level)."""
+
+
+def blanked(frame: pd.DataFrame, name: str, blanks: Blanks) -> pd.Series:
+    """A column without the levels that count as missing."""
+    column = column_of(frame, name)
+    if not (levels := [level for owner, level in blanks if owner == name]):
+        return column
+    codes, seen = factorize(column)
+    return column.mask(match_levels(seen, levels, merge=True)[codes] >= 0)
 
 
 def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
@@ -49,10 +62,10 @@ class Subgroup:
             conditions.append((find_column(found[1].strip(), columns, "the source"), found[2], found[3].strip()))
         return cls(tuple(conditions))
 
-    def holds(self, frame: pd.DataFrame) -> Array:
+    def holds(self, frame: pd.DataFrame, blanks: Blanks = ()) -> Array:
         inside = np.ones(len(frame), dtype=bool)
         for name, comparison, value in self.conditions:
-            column = column_of(frame, name)
+            column = blanked(frame, name, blanks)
             if comparison in _ORDERINGS:
                 inside &= _ORDERINGS[comparison](to_numbers(column, advice=""), float(value))
             else:
@@ -71,6 +84,7 @@ class NumberTerm:
     """For a standard deviation, the published mean."""
     tie: float = 0.5
     """For a quantile, the part of the rows exactly at it that counts as below."""
+    blanks: Blanks = ()
 
     @property
     def figures(self) -> list[Figure]:
@@ -85,18 +99,22 @@ class NumberTerm:
     @property
     def is_plain(self) -> bool:
         """Whether m is the column itself."""
-        return self.figure.statistic == "mean" and not (self.figure.function or self.figure.where)
+        figure, has_blanks = self.figure, any(name in self.columns for name, _ in self.blanks)
+        return figure.statistic == "mean" and not (figure.function or figure.where or has_blanks)
 
-    def numbers(self, frame: pd.DataFrame) -> Vector:
-        """The variable, with NaN where the figure does not apply."""
+    def cells(self, frame: pd.DataFrame) -> Vector:
+        """The variable, with NaN where it is missing and outside the subgroup."""
         if function := self.figure.function:
             with blaming(f'The moment function "{self.figure.variable}"'):
                 column = pd.Series(np.asarray(function(frame), float), frame.index, name=self.figure.variable)
         else:
-            column = column_of(frame, self.columns[0])
+            column = blanked(frame, self.columns[0], self.blanks)
         values = to_numbers(column, _NOT_NUMBERS)
-        if self.figure.where:
-            values = np.where(self.subgroup.holds(frame), values, np.nan)
+        return np.where(self.subgroup.holds(frame, self.blanks), values, np.nan) if self.figure.where else values
+
+    def numbers(self, frame: pd.DataFrame) -> Vector:
+        """The variable, with NaN where the figure does not apply."""
+        values = self.cells(frame)
         # A total is over the whole population, so other rows add nothing to it but still count.
         return np.nan_to_num(values) if self.figure.statistic == "total" else values
 
@@ -132,15 +150,16 @@ class ShareTerm:
     columns: tuple[str, ...]
     subgroup: Subgroup
     cells: list[tuple[str, ...]]
+    blanks: Blanks = ()
 
     @classmethod
-    def bind(cls, figures: list[Figure], columns: Sequence[str]) -> "ShareTerm":
+    def bind(cls, figures: list[Figure], columns: Sequence[str], blanks: Blanks = ()) -> "ShareTerm":
         first = figures[0]
         subgroup = Subgroup.parse(first, columns)
         joiner = next((mark for mark in ("*", ":", "×", " x ") if mark in first.variable), None)
         if joiner is None or match_column(first.variable, columns):
             name = find_column(first.variable, columns, "the source")
-            return cls(figures, (name,), subgroup, [(figure.level,) for figure in figures])
+            return cls(figures, (name,), subgroup, [(figure.level,) for figure in figures], blanks)
         names = tuple(find_column(name.strip(), columns, "the source") for name in first.variable.split(joiner))
         cells = [tuple(part.strip() for part in figure.level.split(joiner)) for figure in figures]
         for figure, cell in zip(figures, cells, strict=True):
@@ -149,33 +168,46 @@ class ShareTerm:
                     f'The cell "{figure.level}" of "{first.variable}" needs {len(names)} levels joined by '
                     f'"{joiner}". {figure.check}'
                 )
-        return cls(figures, names, subgroup, cells)
+        return cls(figures, names, subgroup, cells, blanks)
 
     def codes(self, frame: pd.DataFrame, strict: bool) -> Array:
         """The cell of each row, or MISSING where the figures do not apply. `strict` refuses other levels."""
         if len(self.columns) == 1:
-            codes = level_codes(column_of(frame, self.columns[0]), [level for (level,) in self.cells])
+            codes = level_codes(blanked(frame, self.columns[0], self.blanks), [level for (level,) in self.cells])
         else:
             codes = self._joint_codes(frame)
         if self.subgroup.conditions:
-            codes[~self.subgroup.holds(frame)] = MISSING
+            codes[~self.subgroup.holds(frame, self.blanks)] = MISSING
         if strict and len(codes) and codes.min() == UNKNOWN:
-            rows = pd.concat([column_of(frame, name) for name in self.columns], axis=1)[codes == UNKNOWN]
-            left_out = rows.drop_duplicates().astype("str").agg("*".join, axis=1)
-            first = self.figures[0]
-            raise ShiftkitError(
-                f'The source has {listing(sorted(left_out))} in "{first.subject}", but the figures give shares '
-                f"only for {listing(figure.level for figure in self.figures)}. Add the levels that are left "
-                "out (a share of 0 is allowed), mend their spelling, or remove those rows."
-            )
+            raise ShiftkitError(self._left_out(frame[codes == UNKNOWN]))
         return codes if strict else np.maximum(codes, MISSING)
+
+    def _left_out(self, frame: pd.DataFrame) -> str:
+        """The message for rows whose levels have no share."""
+        rows = pd.concat([column_of(frame, name) for name in self.columns], axis=1).drop_duplicates()
+        left_out = sorted(rows.astype("str").agg("*".join, axis=1))
+        message = (
+            f'The source has {listing(left_out)} in "{self.figures[0].subject}", but the figures give shares only '
+            f"for {listing(figure.level for figure in self.figures)}. Mend the spelling, or add what is left out "
+            "(a share of 0 takes all weight from its rows)."
+        )
+        for name, levels in zip(self.columns, zip(*self.cells, strict=True), strict=True):
+            column = blanked(frame, name, self.blanks)
+            for cell in column[level_codes(column, list(dict.fromkeys(levels))) == UNKNOWN].head(1):
+                level = level_text(cell)
+                return (
+                    f'{message} If "{level}" stands for no answer, give it the value missing, and its rows keep '
+                    f"their weight: the row {name},{level},missing in a moments file, or "
+                    f'shares={{"{name}": {{"{level}": "missing", ...}}}} in Python.'
+                )
+        return message
 
     def _joint_codes(self, frame: pd.DataFrame) -> Array:
         published, seen = [], []
         for name, parts in zip(self.columns, zip(*self.cells, strict=True), strict=True):
             levels = list(dict.fromkeys(parts))
             published.append([levels.index(part) for part in parts])
-            seen.append(level_codes(column_of(frame, name), levels))
+            seen.append(level_codes(blanked(frame, name, self.blanks), levels))
         codes = pd.MultiIndex.from_arrays(published).get_indexer(pd.MultiIndex.from_arrays(seen))
         gaps = (np.array(seen) == MISSING).any(axis=0)
         return np.where(gaps, MISSING, np.where(codes < 0, UNKNOWN, codes))

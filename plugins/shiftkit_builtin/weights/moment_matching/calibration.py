@@ -1,11 +1,12 @@
 """Meeting the figures with a convex link, and measuring what was reached."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from shiftkit.plugin import Design, Designs, Vector
+from shiftkit.plugin import Array, Design, Designs, Vector
 from shiftkit_builtin.weights.moment_matching.links import Link
 from shiftkit_builtin.weights.moment_matching.newton import Solution, inverse_hessian, solve
 
@@ -15,6 +16,8 @@ _ENOUGH = TOLERANCE / 5
 """Where every step is a pass over many rows."""
 _START_ROWS = 60_000
 _RIDGES = (1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+_FIRM = 1e-6
+"""How much a held size gives way, against a figure. At 0, one that bounds barely allow would have no solution."""
 
 
 @dataclass
@@ -49,32 +52,57 @@ class Calibration:
             # The last gradient is what all rows miss by, unless a figure holds for a small part of them.
             if found.error < _ENOUGH and self._least_base(link, found.alpha) > 0.2:
                 return found.alpha
-        return found.alpha if self._meets(self.misses_at(link, found.alpha)) else None
+        return found.alpha if self.meets(self.misses_at(lambda d: link.weight(d.times(found.alpha)))) else None
 
     def _least_base(self, link: Link, alpha: Vector) -> float:
         return float(self.sample.sum(lambda d: d.bases(d.weights * link.weight(d.times(alpha)))).min())
 
-    def nearest(self, link: Link) -> Vector:
-        """The α of least squared miss, approached through ever smaller penalties."""
-        found = Solution(np.zeros(len(self.scale)), 0.0, np.zeros(len(self.scale)))
-        for size in _RIDGES:
-            found.inverse = None
-            ridge = np.r_[0.0, np.full(len(self.scale) - 1, size)]
-            found = solve(self.designs.sum, link, self.scale, found, ridge, tolerance=1e-11)
-        return found.alpha
+    def warm_start(self, link: Link, alpha: Vector) -> Solution:
+        return Solution(alpha, 0.0, np.zeros(len(alpha)), inverse_hessian(self.sample.sum, link, self.scale, alpha))
 
-    def misses_at(self, link: Link, alpha: Vector) -> Vector:
+    def again(self, link: Link, offsets: Vector, start: Solution) -> Solution:
+        """The solution once each term has an offset."""
+        designs = self.designs.changed(lambda design: design.with_offsets(offsets))
+        return solve(designs.sum, link, self.scale, start, tolerance=1e-14 if designs.is_small else _ENOUGH / 100)
+
+    def nearest(self, link: Link) -> Vector:
+        """The α of least squared miss."""
+        return _least_miss(self.designs, link, self.scale, np.r_[0.0, np.ones(len(self.scale) - 1)])
+
+    def holding(self, link: Link, terms: Array, sizes: Vector) -> tuple[Vector, Vector]:
+        """As `nearest`, while these terms hold for so much of the weight. With α comes each term's offset."""
+        functions = self.designs.functions
+        designs, at = self.designs.changed(lambda d: d.with_sizes(terms, sizes)), 1 + len(functions.numbers)
+        scale = np.insert(self.scale, at, np.sqrt(sizes * (1 - sizes)).clip(1e-6))
+        found = solve(designs.sum, link, scale)
+        give = np.insert(np.r_[0.0, np.ones(len(self.scale) - 1)], at, np.full(len(terms), _FIRM))
+        alpha = found.alpha if found.error < _ENOUGH / 100 else _least_miss(designs, link, scale, give)
+        held, offsets = slice(at, at + len(terms)), np.zeros(len(functions.terms))
+        offsets[terms] = alpha[held]
+        alpha[0] -= alpha[held] @ sizes
+        return np.delete(alpha, held), offsets
+
+    def misses_at(self, importance: Callable[[Design], Vector]) -> Vector:
         """The mean of the weights less 1, and then the reached less the asked for each figure."""
 
         def totals(design: Design) -> tuple[Vector, Vector]:
-            _, importance, sums = design.linked(alpha, link.weight)
-            return sums, design.bases(design.weights * importance)
+            weights = design.weights * importance(design)
+            return design.sums(weights), design.bases(weights)
 
         sums, bases = self.designs.sum(totals)
         return np.append(sums[0] - 1, sums[1:] / np.where(bases[1:] > 1e-12 * sums[0], bases[1:], np.nan))
 
-    def _meets(self, misses: Vector) -> bool:
+    def meets(self, misses: Vector) -> bool:
         return bool((np.abs(misses) <= TOLERANCE * self.scale).all())
 
     def is_feasible(self, link: Link) -> bool:
         return self.exact(link) is not None
+
+
+def _least_miss(designs: Designs, link: Link, scale: Vector, give: Vector) -> Vector:
+    """Approached through ever smaller penalties. `give` says how readily each column is missed."""
+    found = Solution(np.zeros(len(scale)), 0.0, np.zeros(len(scale)))
+    for size in _RIDGES:
+        found.inverse = None
+        found = solve(designs.sum, link, scale, found, size * give, tolerance=1e-11)
+    return found.alpha

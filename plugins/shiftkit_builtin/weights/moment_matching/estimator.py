@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from shiftkit.plugin import Matrix, Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, needs_column, warn
-from shiftkit_builtin.weights.moment_matching import diagnosis
+from shiftkit_builtin.weights.moment_matching import diagnosis, sizes
 from shiftkit_builtin.weights.moment_matching.basis import Basis
 from shiftkit_builtin.weights.moment_matching.calibration import Calibration
 from shiftkit_builtin.weights.moment_matching.free_links import FreeLink, checked_box
+from shiftkit_builtin.weights.moment_matching.groups import Groups
 from shiftkit_builtin.weights.moment_matching.links import LINKS, Exponential, Link
+from shiftkit_builtin.weights.moment_matching.misses import Misses
 
 _FREE_LINK_ROWS = 1_000_000
 
@@ -55,10 +57,13 @@ class MomentMatching(WeightEstimator):
     def fit(self, shift: Shift) -> None:
         self.functions_, self.free_ = shift.moments, self._free_link(shift.trim)
         self.missed_: dict[str, str] = {}
+        groups = Groups(shift.designs)
         if self.free_:
-            self._fit_free(self.free_, shift)
+            self._fit_free(self.free_, shift, groups)
         else:
-            self._fit_convex(Calibration(shift.designs), shift.trim)
+            self._fit_convex(Calibration(shift.designs), groups, shift.trim)
+        if shift.designs.skips_rows:
+            groups.doubt(groups.sizes(self.source_importance(shift)))
         if self.missed_:
             shown = "; ".join(f"{name} {miss}" for name, miss in list(self.missed_.items())[:12])
             warn(f"The nearest fit misses {len(self.missed_)} of the figures: {shown}.")
@@ -83,36 +88,39 @@ class MomentMatching(WeightEstimator):
             )
         return FreeLink(None, Basis(self.basis))
 
-    def _fit_convex(self, calibration: Calibration, trim: float | None) -> None:
+    def _fit_convex(self, calibration: Calibration, groups: Groups, trim: float | None) -> None:
         link = self.link_ = self._convex_link(trim)
-        if (alpha := calibration.exact(link)) is not None:
-            self.alpha_ = alpha
-            return
-        if not self.nearest:
-            untrimmed = replace(link, upper=self.upper) if self.upper else Exponential(self.lower)
-            if link.upper == untrimmed.upper or not calibration.is_feasible(untrimmed):
+        untrimmed = replace(link, upper=self.upper) if self.upper else Exponential(self.lower)
+        is_trimmed, fit = link.upper < untrimmed.upper, sizes.exact(calibration, groups, link)
+        if self.nearest:
+            gives_way = not sizes.is_sound(fit, groups)
+        elif fit is None:
+            if not (gives_way := is_trimmed and calibration.is_feasible(untrimmed)):
                 raise ShiftkitError(diagnosis.explain(calibration, untrimmed))
-            warn(f"No weights trimmed at {trim:g} can meet the figures.")
-        self.alpha_ = calibration.nearest(link)
-        self.missed_ = diagnosis.missed(calibration, calibration.misses_at(link, self.alpha_))
+        else:
+            escapes = is_trimmed and not sizes.is_sound(fit, groups)
+            gives_way = escapes and sizes.is_sound(sizes.exact(calibration, groups, untrimmed), groups)
+        if fit is None or gives_way:
+            unless = "" if fit is None else " without taking weight from the rows that they hold for"
+            fit = sizes.nearest(calibration, groups, link)
+            self.missed_ = diagnosis.missed(calibration, calibration.misses_at(fit.importance))
+            if self.missed_ and not self.nearest:
+                warn(f"No weights trimmed at {trim:g} can meet the figures{unless}.")
+        self.alpha_, self.offsets_ = fit.alpha, fit.offsets
 
-    def _fit_free(self, link: FreeLink, shift: Shift) -> None:
+    def _fit_free(self, link: FreeLink, shift: Shift, groups: Groups) -> None:
         if not shift.source.in_memory and len(shift.source) > _FREE_LINK_ROWS:
             warn(f"This link cannot stream: it was fitted on {_FREE_LINK_ROWS:,} random rows.")
         rows = shift.source if shift.source.in_memory else shift.source.sample(_FREE_LINK_ROWS, shift.seed)
-        calibration, design = (
-            Calibration(shift.designs),
-            self.functions_.design(rows.frame, rows.weights / len(rows)),
-        )
-        link.fit(
-            rows,
-            lambda g: design.sums(design.weights * g) / calibration.scale,
-            self.box,
-            self.starts,
-            shift.seed,
-        )
-        self.alpha_, weights = link.alpha, design.weights * link.weight(rows)
-        self.missed_ = diagnosis.missed(calibration, design.sums(weights) / design.bases(weights))
+        calibration = Calibration(shift.designs)
+        misses = Misses(self.functions_.design(rows.frame, rows.weights / len(rows)), calibration.scale)
+        link.fit(rows, misses, self.box, self.starts, shift.seed)
+        if misses.design.skips_rows and (self.nearest or not misses.are_met(link.weight(rows))):
+            guarded = replace(misses, floor=groups.floor * (groups.is_part & ~groups.is_given))
+            if guarded.shortfalls(link.weight(rows)).any():
+                link.fit(rows, guarded, self.box, self.starts, shift.seed)
+        self.alpha_ = link.alpha
+        self.missed_ = diagnosis.missed(calibration, misses.of_figures(link.weight(rows)))
         # Shares of one variable add up to 1, so one of them is no further demand.
         demands = 1 + len(self.functions_.goals) - len(self.functions_.shares)
         if self.missed_ and not self.nearest and len(link.alpha) >= demands:
@@ -121,15 +129,19 @@ class MomentMatching(WeightEstimator):
                 diagnosis.lone_fault(shift.designs) or f"This link comes no nearer than {shown}. {diagnosis.NEAREST}"
             )
 
+    @property
+    def _fit(self) -> sizes.Fit:
+        return sizes.Fit(self.link_, self.alpha_, getattr(self, "offsets_", None))  # Release 0.1 stored no offsets.
+
     def importance(self, rows: Rows) -> Vector:
         if self.free_:
             return self.free_.weight(rows)
-        return self.link_.weight(self.functions_.design(rows.frame, strict=False).times(self.alpha_))
+        return self._fit.importance(self.functions_.design(rows.frame, strict=False))
 
     def source_importance(self, shift: Shift) -> Vector:
         if self.free_:
             return super().source_importance(shift)
-        return shift.designs.map(lambda design: self.link_.weight(design.times(self.alpha_)))
+        return shift.designs.map(self._fit.importance)
 
     def slopes(self, importance: Vector) -> Vector:
         """The link's slope F′ at rows of this importance."""

@@ -13,6 +13,7 @@ from scipy.optimize import least_squares, nnls
 from shiftkit.plugin import Array, Matrix, Rows, ShiftkitError, Vector
 from shiftkit_builtin.weights.moment_matching.basis import Basis
 from shiftkit_builtin.weights.moment_matching.links import Link
+from shiftkit_builtin.weights.moment_matching.misses import Misses
 
 _FIRM = 1e4
 """How much more the constant moment counts than the others: weights must have mean 1."""
@@ -55,32 +56,30 @@ class FreeLink:
     def fit(
         self,
         rows: Rows,
-        moments: Callable[[Vector], Vector],
+        misses: Misses,
         box: Sequence[Any] | None,
         starts: int,
         seed: int,
     ) -> None:
-        """`moments(g)` gives the mean of g, and then the scaled mean of g·(m − M)."""
         rng = np.random.default_rng(seed)
         if self.basis is None:
-            self.alpha = self._fit_own(rows, moments, checked_box(box), starts, rng)
+            self.alpha = self._fit_own(rows, misses, checked_box(box), starts, rng)
         elif isinstance(self.form, Link):
-            self.alpha = _fit_index(self.form, self.basis(rows.frame), moments, starts, rng)
+            self.alpha = _fit_index(self.form, self.basis(rows.frame), misses, starts, rng)
         else:
-            self.alpha = _fit_quadratic(self.basis(rows.frame), moments)
+            self.alpha = _fit_quadratic(self.basis(rows.frame), misses)
 
     def _fit_own(
         self,
         rows: Rows,
-        moments: Callable[[Vector], Vector],
+        misses: Misses,
         box: Matrix,
         starts: int,
         rng: np.random.Generator,
     ) -> Vector:
         def residuals(alpha: Vector) -> Vector:
-            found = moments(self._own(rows, alpha))
             # Weights are rescaled afterwards, so their mean only settles what the figures leave open.
-            return np.append(1e-5 * np.log(found[0]), found[1:] / found[0])
+            return misses.residuals(self._own(rows, alpha), 1e-5)
 
         points = [box.mean(axis=1), *rng.uniform(box[:, 0], box[:, 1], (starts - 1, len(box)))]
         return _best(residuals, points, bounds=(box[:, 0], box[:, 1]), x_scale=box[:, 1] - box[:, 0])
@@ -93,25 +92,28 @@ def checked_box(box: Sequence[Any] | None) -> Matrix:
     return edges
 
 
-def _fit_quadratic(basis: Matrix, moments: Callable[[Vector], Vector]) -> Vector:
+def _fit_quadratic(basis: Matrix, misses: Misses) -> Vector:
     """The form is linear in α², so non-negative least squares finds the global optimum."""
-    system = np.column_stack([moments(column) for column in (basis**2).T])
+    system = np.column_stack([misses.sums(column) for column in (basis**2).T])
     means = np.where(system[0] > 0, system[0], 1.0)
     system = system / means
     system[0] *= _FIRM
     mixture = nnls(system, _FIRM * np.eye(len(system))[0])[0]
+    squares = basis**2 / means
+    if misses.design.skips_rows and (misses.floor is not None or not misses.are_met(squares @ mixture)):
+        # Those squares shrink with a figure's group, and the misses within it do not. They are not linear.
+        points = [mixture.clip(1e-3), np.full(len(mixture), 1 / len(mixture))]
+        mixture = _best(lambda mixture: misses.residuals(squares @ mixture, 1.0), points, bounds=(0, np.inf))
+        mixture[mixture < 1e-9 * mixture.max()] = 0
     return np.asarray(np.sqrt(mixture / mixture.sum() / means))
 
 
-def _fit_index(
-    link: Link, basis: Matrix, moments: Callable[[Vector], Vector], starts: int, rng: np.random.Generator
-) -> Vector:
+def _fit_index(link: Link, basis: Matrix, misses: Misses, starts: int, rng: np.random.Generator) -> Vector:
     centre, spread = basis.mean(axis=0), np.where(np.ptp(basis, axis=0) > 0, basis.std(axis=0), 1.0)
     standard = np.column_stack([np.ones(len(basis)), (basis - centre) / spread])
 
     def residuals(beta: Vector, firmness: float = 1.0) -> Vector:
-        found = moments(link.weight(standard @ beta))
-        return np.append(firmness * np.log(found[0]), found[1:] / found[0])
+        return misses.residuals(link.weight(standard @ beta), firmness)
 
     size = standard.shape[1]
     rough = _best(residuals, [np.zeros(size), *rng.normal(0, 0.5 / np.sqrt(size), (starts - 1, size))])
