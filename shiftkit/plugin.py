@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from shiftkit.moments.functions import Designs, MomentFunctions, needs_column
     from shiftkit.options import Range
     from shiftkit.parallel import run
+    from shiftkit.pooling import Pooling
     from shiftkit.shift import Shift
     from shiftkit.specs import build_learner
 else:
@@ -39,14 +40,15 @@ else:
             "moments.functions": "Designs MomentFunctions needs_column",
             "options": "Range",
             "parallel": "run",
+            "pooling": "Pooling",
             "shift": "Shift",
             "specs": "build_learner",
         },
     )
 
 __all__ = [
-    "Array", "Combiner", "Design", "Designs", "Learner", "Matrix", "MomentFunctions", "Plugin", "Predictor",
-    "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner",
+    "Array", "Combiner", "Design", "Designs", "Learner", "Matrix", "MomentFunctions", "Plugin", "Pooling",
+    "Predictor", "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner",
     "column_of", "deal_folds", "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column",
     "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

@@ -7,9 +7,9 @@ import numpy as np
 from shiftkit.arrays import Vector, effective_size, random_positions
 from shiftkit.balance import balance_of
 from shiftkit.contracts import WeightEstimator
-from shiftkit.errors import collecting, flag, warn
+from shiftkit.errors import collecting, counted, flag, warn
 from shiftkit.importance import fit_importance
-from shiftkit.overlap import uncovered_share
+from shiftkit.overlap import Overlap, overlap_of_figures, overlap_of_rows
 from shiftkit.parallel import one_thread, progress
 from shiftkit.problem import Names, Problem, Settings, estimator_for
 from shiftkit.recipes import recipe_of
@@ -60,33 +60,36 @@ def weigh(
 def find_weights(problem: Problem, estimator: WeightEstimator, shift: Shift, depends_on_label: bool) -> Weights:
     """Fit one estimator, and measure what its weights do."""
     with collecting() as heard, progress("Weighing", 3) as advance:
-        uncovered = uncovered_share(shift) if shift.kind == "sample" else None
+        overlap = overlap_of_rows(shift) if shift.kind == "sample" else Overlap()
         advance(1)
         function, importance = fit_importance(estimator, shift)
         advance(1)
         values = importance if problem.design is None else importance * problem.design
         balance = balance_of(shift, values)
         if shift.kind == "moments":
-            shares = balance[[figure.statistic == "share" for figure in shift.moments.figures]]
-            empty = shares["target"].where(shares["before"] < 1e-12, 0).groupby(shares["variable"]).sum()
-            uncovered = float(empty.max()) if len(empty) else None
+            overlap = overlap_of_figures(shift, balance)
         doubt_spread(importance)
-    name = spec_of(estimator)
-    recipe = recipe_of("weigh", problem, weights=name)
-    details = plain(estimator.describe())
-    return Weights(
-        values,
-        importance,
-        balance,
-        uncovered,
-        name,
-        details,
-        depends_on_label,
-        function,
-        shift,
-        recipe,
-        heard,
-    )
+        name = spec_of(estimator)
+        compared = shift.source.encoder.names if shift.kind == "sample" else problem.features
+        found = Weights(
+            values,
+            importance,
+            balance,
+            overlap.share,
+            name,
+            plain(estimator.describe()),
+            depends_on_label,
+            function,
+            shift,
+            recipe_of("weigh", problem, weights=name),
+            heard,
+            overlap.columns,
+            [feature for feature in problem.features if feature not in compared],
+        )
+        if found.dropped:
+            rows = f"{counted(found.dropped, 'row')} of {len(values):,}"
+            warn(f"The weights leave out {rows}, with a weight of 0 or next to it.")
+    return found
 
 
 def doubt_spread(importance: Vector, whose: str = "") -> None:

@@ -96,7 +96,7 @@ def test_a_gap_that_only_two_columns_together_show_is_flagged():
     u, v = np.random.default_rng(0).normal(size=(2, 600))
     with pytest.warns(ShiftkitWarning) as heard:
         shiftkit.weigh(np.c_[u, u + 0.05 * v], Sample(np.c_[v, -v]), weights="uniform")
-    assert "far from every source row" in str(heard[0].message)
+    assert "combinations of" in str(heard[0].message)
 
 
 @pytest.mark.parametrize(

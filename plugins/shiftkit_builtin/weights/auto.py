@@ -1,14 +1,15 @@
 """The default weight estimator."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from shiftkit.plugin import Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit.plugin import Array, Pooling, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.given import ANY_TARGET, KnownSelection, Uniform
 from shiftkit_builtin.weights.moment_matching.estimator import MomentMatching
 from shiftkit_builtin.weights.stack.balancing import Nudge
+from shiftkit_builtin.weights.stack.cells import Cells, cell_importance, fit_cells
 from shiftkit_builtin.weights.stack.odds import Pool
 from shiftkit_builtin.weights.stack.stacking import CANDIDATES, Stack
 
@@ -23,11 +24,13 @@ class Auto(WeightEstimator):
 
     The stack combines sparse, ridge and boosted models of the odds that a row is from the target, by their log
     loss on held-out rows. Weights are equal if it does not beat equal ones there. It is fitted on at most
-    20,000 rows a side, and then nudged toward the target's means and shares on at most 200,000.
+    20,000 rows a side, and then nudged toward the target's means and shares on at most 200,000. A table of cells
+    is met cell by cell, if the source fills them well.
     """
 
     targets = ANY_TARGET
     streams = True
+    cells_ = cast(Cells | None, None)  # Also for model files that were written without it.
 
     def for_target(self, kind: str) -> WeightEstimator:
         return self if kind == "sample" else _CHOSEN[kind]()
@@ -35,31 +38,44 @@ class Auto(WeightEstimator):
     def fit(self, shift: Shift) -> None:
         balanced = len(shift.source.features) <= _BALANCED_COLUMNS
         large = shift.sample(_BALANCED_ROWS if balanced else _FITTED_ROWS)
-        pool = _pooled(large.sample(_FITTED_ROWS))
-        enough = min(pool.in_target.sum(), (~pool.in_target).sum()) >= _FEWEST_ROWS
-        self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs) if enough else None
+        self.stack_: Stack | None = None
         self.nudge_: Nudge | None = None
+        self.drivers_: list[str] = []
+        self.cells_ = None if shift.target.sampling.counts is None else fit_cells(large.source, shift.target)
+        if self.cells_:
+            return
+        small = large.sample(_FITTED_ROWS)
+        pooling = Pooling.of(small)
+        pool, groups = _pooled(small, pooling)
+        enough = min(pool.in_target.sum(), (~pool.in_target).sum()) >= _FEWEST_ROWS
+        if enough and not pooling.only_noise:
+            self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs, groups, proven=bool(pooling.shifted))
         self.drivers_ = _drivers(self.stack_, pool, shift) if self.stack_ else []
         if self.stack_ and balanced:
             self.nudge_ = Nudge.fit(large.source, large.target, large.source.map(self.importance))
 
     def importance(self, rows: Rows) -> Vector:
+        if self.cells_:
+            return cell_importance(self.cells_, rows)
         if self.stack_ is None:
             return np.ones(len(rows))
         return np.asarray(np.exp(self.stack_(rows.X)) * (self.nudge_(rows.X) if self.nudge_ else 1))
 
     def describe(self) -> dict[str, Any]:
+        if self.cells_:
+            return {"choice": f"post-stratification on {len(self.cells_[1]):,} cells", "drivers": []}
         if self.stack_ is None:
             return {"choice": "equal weights, which no model beat on held-out rows", "drivers": []}
         shares = sorted(zip(self.stack_.shares.round(2).tolist(), CANDIDATES, strict=True), reverse=True)
         return {"choice": {name: share for share, name in shares if share}, "drivers": self.drivers_}
 
 
-def _pooled(shift: Shift) -> Pool:
+def _pooled(shift: Shift, pooling: Pooling) -> tuple[Pool, Array | None]:
     sides = shift.source, shift.target
-    weights = np.concatenate([side.weights * effective_size(side.weights) / len(side) for side in sides])
+    weights = np.concatenate([side.weights * size / len(side) for side, size in zip(sides, pooling.sizes, strict=True)])
     in_target = np.repeat([False, True], [len(side) for side in sides])
-    return Pool(np.vstack([side.X for side in sides]), in_target, weights).take(weights > 0)
+    pool = Pool(np.vstack([side.X for side in sides]), in_target, weights).take(weights > 0)
+    return pool, None if pooling.groups is None else pooling.groups[weights > 0]
 
 
 def _drivers(stack: Stack, pool: Pool, shift: Shift) -> list[str]:

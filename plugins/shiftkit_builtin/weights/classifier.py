@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from shiftkit.plugin import Matrix, Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner
+from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner
 from shiftkit_builtin.weights.crossfit import CrossFit
 
 
@@ -29,14 +29,21 @@ class Classifier(WeightEstimator):
         X, weights = np.vstack([source.X, target.X]), np.r_[source.weights, target.weights]
         in_target = np.repeat([0, 1], [len(source), len(target)])
         model = build_learner(self.model, "classification", shift.seed)
-        self.model_, held_out = CrossFit.fit(model, X, in_target, weights, self.folds, shift.seed)
-        self._held_out = _odds(held_out[: len(source)])
+        pooling = Pooling.of(shift)
+        self.model_: CrossFit | None = None
+        self._held_out = np.ones(len(source))
+        if pooling.only_noise:
+            return
+        fitted, held_out = CrossFit.fit(model, X, in_target, weights, self.folds, shift.seed, pooling.groups)
+        # Scores that point the wrong way on held-out rows come of rows that stand in both tables, or of chance.
+        if fitted.calibration.coef_[0, -1] > 0:
+            self.model_, self._held_out = fitted, _odds(held_out[: len(source)])
 
     def source_importance(self, shift: Shift) -> Vector:
         return np.asarray(self.__dict__.pop("_held_out"))  # Not kept: a model file holds nothing row by row.
 
     def importance(self, rows: Rows) -> Vector:
-        return _odds(self.model_.predict_proba(rows.X))
+        return _odds(self.model_.predict_proba(rows.X)) if self.model_ else np.ones(len(rows))
 
 
 def _odds(probabilities: Matrix) -> Vector:

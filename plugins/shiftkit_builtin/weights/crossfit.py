@@ -19,13 +19,16 @@ class CrossFit:
 
     @classmethod
     def fit(
-        cls, model: Any, X: Matrix, y: Array, weights: Vector, n_folds: int, seed: int
+        cls, model: Any, X: Matrix, y: Array, weights: Vector, n_folds: int, seed: int, groups: Array | None = None
     ) -> tuple["CrossFit", Matrix]:
-        """Also gives each row's probabilities from the classifier that did not see it."""
+        """Also gives each row's probabilities from the classifier that did not see it, nor any row of its group."""
         equal = bool(np.allclose(weights, 1))
         if not (equal or takes_weights(model)):
             raise ShiftkitError(f"The rows have weights, which {type(model).__name__} cannot take. Use another.")
-        fold, models, parts = deal_folds(len(y), n_folds, seed, y), [], []
+        fold, models, parts = deal_folds(len(y), n_folds, seed, y, clusters=groups), [], []
+        if groups is not None and any(np.ptp(fold[y == label]) == 0 for label in np.unique(y)):
+            # A class that lies in one fold could not be learnt without that fold.
+            fold, groups = deal_folds(len(y), n_folds, seed, y), None
         for number in np.unique(fold):
             train, fitted = fold != number, clone(model)
             if equal:
@@ -34,6 +37,10 @@ class CrossFit:
                 fit_weighted(fitted, X[train], y[train], weights[train] / weights[train].mean())
             models.append(fitted)
             parts.append(_scores(fitted, X[~train]))
+            if groups is not None and hasattr(fitted, "predict_proba"):
+                # Whole groups leave the folds with unequal shares of the classes, which says nothing about a row.
+                drift = np.log(np.bincount(y[train], weights[train]).clip(1e-9) / np.bincount(y, weights).clip(1e-9))
+                parts[-1] -= drift - drift.mean()
         scores = np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
         calibration = LogisticRegression(max_iter=1000).fit(scores, y, sample_weight=weights)
         return cls(models, calibration), calibration.predict_proba(scores)

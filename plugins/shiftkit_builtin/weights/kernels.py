@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Matrix, Rows, Shift, Vector, deal_folds, effective_size
+from shiftkit.plugin import Array, Matrix, Pooling, Rows, Shift, Vector, deal_folds
 
 FOLDS = 5
 SELECTION_ROWS = 20_000
@@ -78,20 +78,30 @@ class Trial:
         self.centres = target.X[chosen]
         to_source, to_target = (squared_distances(rows.X, self.centres) for rows in (source, target))
         self.scale = float(np.sqrt(np.median(to_source[:: 1 + len(source) // 300]) or to_source.mean())) or 1.0
-        # A held-out row would find itself among the centres, and so favour ever narrower kernels.
-        to_target[chosen, np.arange(n_centres)] = np.inf if len(target) > 1 else 0
-        n_folds = min(FOLDS, *(int(np.count_nonzero(rows.weights)) for rows in (source, target)))
-        self.source = _cut(to_source, source.weights, n_folds, shift.seed)
-        self.target = _cut(to_target, target.weights, n_folds, shift.seed)
-        self.noise = 1 / effective_size(source.weights) + 1 / effective_size(target.weights)
+        pooling = Pooling.of(small)
+        ours, theirs = (None, None) if pooling.groups is None else np.split(pooling.groups, [len(source)])
+        # A held-out row would find itself or its cluster among the centres, and so favour ever narrower kernels.
+        own = np.arange(len(target)) if theirs is None else theirs
+        to_target[own[:, None] == own[chosen]] = np.inf if len(target) > 1 else 0
+        n_folds = min(FOLDS, _count(source.weights, ours), _count(target.weights, theirs))
+        self.source = _cut(to_source, source.weights, n_folds, shift.seed, ours)
+        self.target = _cut(to_target, target.weights, n_folds, shift.seed, theirs)
+        self.noise = sum(1 / size for size in pooling.sizes)
         """The size of the gain over equal weights that chance alone gives."""
+        if pooling.shifted is not None:
+            self.noise = 0.0 if pooling.shifted else np.inf
 
     def widths(self, given: float | None) -> list[float]:
         return [given] if given else [self.scale * factor for factor in _WIDTHS]
 
 
-def _cut(squares: Matrix, weights: Vector, n_folds: int, seed: int) -> list[Fold]:
-    fold, single = deal_folds(len(weights), n_folds, seed, weights > 0), squares.astype(np.float32)
+def _count(weights: Vector, groups: Array | None) -> int:
+    return int(np.count_nonzero(weights)) if groups is None else len(np.unique(groups[weights > 0]))
+
+
+def _cut(squares: Matrix, weights: Vector, n_folds: int, seed: int, groups: Array | None) -> list[Fold]:
+    counts = weights > 0 if groups is None else np.isin(groups, groups[weights > 0])
+    fold, single = deal_folds(len(weights), n_folds, seed, counts, clusters=groups), squares.astype(np.float32)
     return [(single[fold == number], weights[fold == number]) for number in range(n_folds)]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Design, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit.plugin import Design, Pooling, Range, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.kernels import Gaussians, gaussian, squared_distances
 from shiftkit_builtin.weights.moment_matching.links import Linear
 from shiftkit_builtin.weights.moment_matching.newton import solve
@@ -42,11 +42,14 @@ class KMM(WeightEstimator):
         whitening = vectors[:, kept] / np.sqrt(values[kept])
         goals = self.kernels_.mean(target) @ whitening
         design = Design(self.kernels_.combine(source, whitening), goals, {}, [], [], source.weights / len(source))
-        noise = 1 / effective_size(source.weights) + 1 / effective_size(target.weights)
+        pooling = Pooling.of(small)
+        noise = sum(1 / size for size in pooling.sizes)
         self.link_ = Linear(0.0, min(self.upper, shift.trim or np.inf))
         ridge = np.r_[0.0, np.full(len(goals), self.penalty * noise)]
         alpha = solve(lambda function: function(design), self.link_, np.ones(len(ridge)), ridge=ridge).alpha
         self.intercept_, self.alpha_ = float(alpha[0] - goals @ alpha[1:]), whitening @ alpha[1:]
+        if pooling.only_noise:
+            self.intercept_, self.alpha_ = 0.0, np.zeros(len(centres))
 
     def importance(self, rows: Rows) -> Vector:
         return self.link_.weight(self.intercept_ + self.kernels_.combine(rows, self.alpha_))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from shiftkit.plugin import Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner, listing, warn
+from shiftkit.plugin import Pooling, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner, listing, warn
 from shiftkit_builtin.weights.crossfit import CrossFit
 
 _MOST_CLASSES = 100
@@ -34,12 +34,14 @@ class LabelShift(WeightEstimator):
         if counts.min() < 2:
             raise ShiftkitError(f"label-shift needs 2 rows a class, but {listing(self.classes_[counts < 2])} has 1.")
         model = build_learner(self.model, "classification", shift.seed)
-        fitted, held_out = CrossFit.fit(model, source.X, y, source.weights, 5, shift.seed)
+        pooling = Pooling.of(shift)
+        groups = None if pooling.shifted is None or pooling.groups is None else pooling.groups[: len(y)]
+        fitted, held_out = CrossFit.fit(model, source.X, y, source.weights, 5, shift.seed, groups)
         before = (np.bincount(y, source.weights) / len(y)).clip(1e-12)
         if np.average(np.log(held_out[np.arange(len(y)), y] / before[y]), weights=source.weights) < 0.01:
             warn("The features hardly tell the classes apart, so the target's class shares are a guess.")
         likelihood, shares = fitted.predict_proba(target.X) / before, before
-        for _ in range(2000):
+        for _ in range(0 if pooling.only_noise else 2000):
             previous, shares = (
                 shares,
                 shares * ((target.weights / (likelihood @ shares)) @ likelihood) / len(target),

@@ -34,7 +34,8 @@ class Nudge:
         values, vectors = values[values > 1e-9], vectors[:, values > 1e-9]
         gaps = (target.weights @ target.X / len(target) - centre) @ vectors
         cost = vectors.T @ ((centred.T * (weights * importance)) @ centred) @ vectors
-        budget = (_BUDGET if np.ptp(target.weights) < 1e-9 else _SURVEY_BUDGET) * (weights @ importance - 1)
+        exact = np.ptp(target.weights) >= 1e-9 or target.sampling.counts is not None
+        budget = (_SURVEY_BUDGET if exact else _BUDGET) * (weights @ importance - 1)
 
         def excess(log_penalty: float) -> float:
             slopes = gaps / (values + np.exp(log_penalty))

@@ -90,10 +90,14 @@ class Stack:
         return np.asarray(np.mean([fold.logs(X, self.shares > 0) @ self.shares for fold in self.folds], axis=0))
 
     @classmethod
-    def fit(cls, pool: Pool, seed: int, n_jobs: int | None) -> "Stack | None":
-        """None if no shift can be shown."""
+    def fit(
+        cls, pool: Pool, seed: int, n_jobs: int | None, groups: Array | None = None, *, proven: bool = False
+    ) -> "Stack | None":
+        """None if no shift can be shown. If one is `proven` already, any gain on held-out rows will do."""
         many = len(pool.X) > _MANY_ROWS
-        fold = deal_folds(len(pool.X), 3 if many else 4, seed, pool.in_target)
+        fold = deal_folds(len(pool.X), 3 if many else 4, seed, pool.in_target, clusters=groups)
+        if any(np.ptp(pool.in_target[fold != number].astype(int)) == 0 for number in range(fold.max() + 1)):
+            return None  # One cluster holds all of a side's weight.
         inner = Pool(bounded(pool.X), pool.in_target, pool.weights)
         tasks = [partial(Candidates.fit, inner.take(fold != number), seed) for number in range(fold.max() + 1)]
         # Starting worker processes takes longer than a small fit.
@@ -102,7 +106,7 @@ class Stack:
         for number, candidates in enumerate(folds):
             held_out[fold == number] = candidates.logs(pool.X[fold == number], np.ones(len(CANDIDATES), bool))
         shares, gain = _best_shares(held_out, pool)
-        return cls(folds, shares) if gain > _LEAST_GAIN else None
+        return cls(folds, shares) if shares.any() and gain > (0 if proven else _LEAST_GAIN) else None
 
 
 def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
