@@ -35,7 +35,3 @@ def deal_folds(
     folds = np.empty(n_rows, dtype=np.intp)
     folds[order] = np.arange(n_rows) % n_folds
     return folds
-
-
-def deal_clusters(clusters: Array, n_folds: int, seed: int) -> Array:
-    return deal_folds(len(clusters), n_folds, seed, clusters=clusters)

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
+from shiftkit.errors import ContractError
+
 if TYPE_CHECKING:
-    from shiftkit.arrays import Array, Vector
+    from shiftkit.arrays import Array, Matrix, Vector
     from shiftkit.data.rows import Rows
     from shiftkit.learning.training import Training
     from shiftkit.shift import Shift
@@ -40,7 +42,7 @@ class WeightEstimator(BaseEstimator, ABC):
 
     def importance(self, rows: Rows) -> Vector:
         """Target density over source density at each row, on any scale, without design weights."""
-        raise TypeError(f"{type(self).__name__} defines no importance(rows).")
+        raise ContractError(f"{type(self).__name__} defines no importance(rows).")
 
     def source_importance(self, shift: Shift) -> Vector:
         """Importance of the rows just fitted. Override it to cross-fit, or if new rows cannot be weighed."""
@@ -61,6 +63,14 @@ class WeightEstimator(BaseEstimator, ABC):
     def reserved_columns(self) -> Sequence[str]:
         """Columns of the source that are the estimator's own input, and so never features."""
         return ()
+
+    def slopes(self, importance: Vector) -> Vector:
+        """For standard errors, if importance is F(α · the moment functions): F′ at each source row."""
+        return importance
+
+    def tangents(self, rows: Rows) -> Matrix | None:
+        """For standard errors, if importance has another form: its derivative by each parameter fitted to figures."""
+        return None
 
 
 class Learner(BaseEstimator, ABC):

@@ -14,10 +14,19 @@ class ShiftkitError(ValueError):
     """Something that the user can mend. The message says what, where and how."""
 
 
+class LearnerError(ShiftkitError):
+    """The learner could not be trained on some rows, or could not predict them."""
+
+
+class ContractError(TypeError):
+    """Raised by the core on a plugin's behalf, when the plugin has broken its contract."""
+
+
 class ShiftkitWarning(UserWarning):
     """A doubt about a result."""
 
 
+_LIBRARIES = {"numpy", "pandas", "pyarrow", "scipy", *sys.stdlib_module_names}
 _listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
 _quiet: ContextVar[bool] = ContextVar("quiet", default=False)
 
@@ -47,14 +56,27 @@ def collecting(*, quiet: bool = False) -> Iterator[list[str]]:
 
 
 @contextmanager
-def blaming(who: str, advice: str = "") -> Iterator[None]:
-    """Turn any failure of other people's code into a ShiftkitError that names its owner."""
+def blaming(who: str, advice: str = "", *, raises: type[ShiftkitError] = ShiftkitError) -> Iterator[None]:
+    """Turn a failure of other people's code into an error that names its owner, and own up to one of the core's."""
     try:
         yield
     except (ShiftkitError, MemoryError, Warning):
         raise
     except Exception as error:
-        raise ShiftkitError(f"{who} failed: {type(error).__name__}: {error} {advice}".strip()) from error
+        what = f"{type(error).__name__}: {error}"
+        if module := _own_fault(error):
+            raise ShiftkitError(f"shiftkit itself failed in {module}: {what} Please report it.") from error
+        raise raises(f"{who} failed: {what} {advice}".strip()) from error
+
+
+def _own_fault(error: Exception) -> str | None:
+    """The module at fault, if the block called only the core and the libraries that it computes with."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    called = [
+        name for name in modules[2:] if name.partition(".")[0] not in _LIBRARIES
+    ]  # After `blaming` and its block.
+    ours = called and all(name.startswith("shiftkit.") for name in called)
+    return called[-1] if ours and not isinstance(error, ContractError) else None
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from shiftkit.arrays import Vector
 from shiftkit.contracts import WeightEstimator
 from shiftkit.data.encoding import Encoder
-from shiftkit.data.rows import Rows
+from shiftkit.data.rows import Rows, one_number_each
 from shiftkit.data.tables import Table
 from shiftkit.errors import ShiftkitError, blaming, collecting, counted, flag, warn
 from shiftkit.registry import registry
@@ -26,10 +26,8 @@ def _owner(estimator: WeightEstimator) -> str:
 
 
 def _checked(values: Any, n_rows: int, estimator: WeightEstimator) -> Vector:
-    found = np.asarray(values, dtype=np.float64)
-    if found.shape != (n_rows,):
-        fault = f"values of shape {found.shape} for {counted(n_rows, 'row')}"
-    elif not np.isfinite(found.sum()):
+    found = one_number_each(values, n_rows)
+    if not np.isfinite(found.sum()):
         fault = f"NaN or infinite weights for {counted(int((~np.isfinite(found)).sum()), 'row')}"
     elif found.min() < 0:
         fault = f"negative weights for {counted(int((found < 0).sum()), 'row')}"

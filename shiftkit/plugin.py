@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from shiftkit.errors import ShiftkitError, warn
+from shiftkit.errors import LearnerError, ShiftkitError, warn
 from shiftkit.hooks import Plugin, hookimpl
 from shiftkit.lazy import exports
 
@@ -47,8 +47,9 @@ else:
     )
 
 __all__ = [
-    "Array", "Combiner", "Design", "Designs", "Learner", "Matrix", "MomentFunctions", "Plugin", "Pooling",
-    "Predictor", "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner",
+    "Array", "Combiner", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions", "Plugin",
+    "Pooling", "Predictor", "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator",
+    "build_learner",
     "column_of", "deal_folds", "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column",
     "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

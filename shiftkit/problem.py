@@ -102,11 +102,11 @@ class Problem:
         self.design = self.sampling.weights
         self.given_columns = [name for name in table.columns if not (isinstance(y, str) and name == table.find(y))]
         self.design_names = {
-            key: None if given is None else own_column(given, table) or "(array)" for key, given in design.items()
+            key: None if given is None else copied_column(given, table) or "(array)" for key, given in design.items()
         }
         self.label = self._join_label(y)
-        roles = [self.label, own_column(y, table), own_column(sample_weight, table), *reserved]
-        roles += [copied_column(settings.clusters, table), copied_column(settings.fpc, table)]
+        roles = [self.label, own_column(y, table), *reserved]
+        roles += [copied_column(given, table) for given in (sample_weight, settings.clusters, settings.fpc)]
         if isinstance(target, Sample):
             self._drawn = target.drawn()
             # Strata are often a variable that both sides have, such as a region. Otherwise they are mere codes.
@@ -121,12 +121,11 @@ class Problem:
         categorical = self._named(settings.categorical)
         self.encoder = LazyEncoder(table.only(self.features), categorical, self.design)
         self._known: Any = None
-        for noun, values in (("label", y), ("design weights", sample_weight)):
-            if (name := own_column(values, table)) and not copied_column(values, table):
-                warn(
-                    f'Left out "{name}": the Series of the {noun} has its name, and so may be derived from it. '
-                    "To keep the column as a feature, rename the Series."
-                )
+        if (name := own_column(y, table)) and not copied_column(y, table):
+            warn(
+                f'Left out "{name}": the Series of the label has its name, and so may be derived from it. '
+                "To keep the column as a feature, rename the Series."
+            )
 
     def _named(self, names: Names) -> list[str]:
         if names is None:
@@ -148,6 +147,14 @@ class Problem:
         frame[name] = labels
         self.table = MemoryTable(frame, table.name)
         return name
+
+    def require_units(self) -> None:
+        """One cluster, on either side, shows nothing of its own noise."""
+        sides = [self.sampling, *([self._drawn[1]] if isinstance(self.target, Sample) else [])]
+        for sampling, where in zip(sides, ("source", "target"), strict=False):
+            if sampling.n_units < 2 and (where == "source" or sampling.clusters is not None):
+                noun = "rows" if sampling.clusters is None else "clusters"
+                raise ShiftkitError(f"An interval needs at least 2 {noun} with weight in the {where}.")
 
     def usable_encoder(self) -> Encoder:
         encoder = self.encoder()

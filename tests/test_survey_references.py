@@ -1,6 +1,5 @@
 """The numbers that R's survey package 4.5 prints for its cluster sample of Californian schools."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,10 +17,9 @@ def schools(data):
 
 
 def check(schools, target, weights, mean, error, total=None):
-    found = shiftkit.estimate(schools, "api00", target, weights, sample_weight="pw", clusters="dnum")
+    found = shiftkit.estimate(schools, "api00", target, weights, sample_weight="pw", clusters="dnum", fpc="fpc")
     assert round(found.value, 2) == mean
-    # R's errors carry a finite-population correction for 15 districts of 757.
-    assert found.standard_error * np.sqrt(1 - 15 / 757) == pytest.approx(error, rel=1e-3)
+    assert found.standard_error == pytest.approx(error, rel=1e-3)
     if total:
         size = None if target else schools["pw"].sum()
         assert round(found.weights.scaled(size) @ schools["enroll"]) == total

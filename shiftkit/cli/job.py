@@ -22,7 +22,25 @@ from shiftkit.results import Result
 from shiftkit.targets import Target
 
 _INPUTS = ("source", "rows", "model", "moments", "target")
-_FOR_FACADE = ("sample_weight", "random_state", "n_jobs", "columns", "ignore", "categorical", "trim")
+_FOR_FACADE = (
+    "sample_weight",
+    "random_state",
+    "n_jobs",
+    "columns",
+    "ignore",
+    "categorical",
+    "trim",
+    "strata",
+    "clusters",
+    "fpc",
+)
+_FOR_SAMPLE = {
+    "target_weight": "weights",
+    "target_strata": "strata",
+    "target_cluster": "clusters",
+    "target_fpc": "fpc",
+    "target_count": "counts",
+}
 
 
 class Job:
@@ -43,35 +61,42 @@ class Job:
         if options["moments"]:
             return shiftkit.Moments.read(options["moments"], **vars(self.dialect))
         if options["target"]:
-            return shiftkit.Sample(self.table("target"), options["target_weight"], options["partial"])
+            drawn = {key: options[name] for name, key in _FOR_SAMPLE.items()}
+            return shiftkit.Sample(self.table("target"), partial=options["partial"], **drawn)
         return shiftkit.Selection(options["selection"]) if options["selection"] else None
 
-    def finish(self, result: Result, content: dict[str, Any]) -> None:
-        """Write the report, and print the result. Warnings from reading files belong to it too."""
-        if self.options["report"]:
+    def finish(self, content: dict[str, Any], *results: Result) -> None:
+        """Write the report of each result, if one is wanted, and print them. Warnings from files belong to them too."""
+        written = [self.options.get("output")]
+        if first := self.options.get("report"):
             command = shlex.join(["shiftkit", *sys.argv[1:]])
-            result.report(self.options["report"], command, self.heard)
-        self.show(content, result)
-
-    def show(self, content: dict[str, Any], result: Result | None = None) -> None:
+            for number, result in enumerate(results, 1):
+                path = first if number == 1 else first.with_stem(f"{first.stem}-{number}")
+                check_output(path, _inputs(self.options))
+                written.append(result.report(path, command, self.heard))
         # Rows on standard output must not be mixed with the summary.
         stream = sys.stderr if str(self.options.get("output")) == STANDARD_STREAM else sys.stdout
         if self.options["as_json"]:
             printing.show_json(content | {"warnings": self.heard}, stream)
             return
-        if result is not None:
+        for result in results:
             printing.show_result(result, stream)
-        for path in (self.options.get("output"), self.options.get("report")):
+        for path in written:
             if path and str(path) != STANDARD_STREAM:
                 printing.show_line(f"Wrote {path}", stream)
+
+
+def _inputs(options: dict[str, Any]) -> list[Path]:
+    return [options[name] for name in _INPUTS if options.get(name)]
 
 
 def _check_target(options: dict[str, Any]) -> None:
     given = [name for name in ("moments", "target", "selection") if options[name]]
     if len(given) > 1 or (not given and options["weights"] in ("auto", ("auto",))):
         raise click.UsageError("Give the target as one of --moments FILE, --target FILE or --selection COL.")
-    if options["target_weight"] and not options["target"]:
-        raise click.UsageError("--target-weight goes with --target.")
+    for name in _FOR_SAMPLE:
+        if options[name] and not options["target"]:
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --target.")
 
 
 @contextmanager
@@ -80,7 +105,7 @@ def started() -> Iterator[Job]:
     options = click.get_current_context().params
     if "moments" in options:
         _check_target(options)
-    taken: list[Path] = [options[name] for name in _INPUTS if options.get(name)]
+    taken = _inputs(options)
     if sum(str(path) == STANDARD_STREAM for path in taken) > 1:
         raise click.UsageError("Only one file can come from standard input.")
     for name in ("output", "report"):

@@ -7,7 +7,7 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import guarded
+from shiftkit.cli.running import Command, guarded
 
 MODEL = click.Path(path_type=Path)
 
@@ -16,7 +16,7 @@ def _learning(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given[name] for name in ("task", "tune", "resample")}
 
 
-@click.command()
+@click.command(cls=Command)
 @options.problem(partial=False)
 @options.learning
 @options.component("weights", "auto")
@@ -33,10 +33,10 @@ def fit(label: str, weights: str, learner: str, combiner: str, output: Path, **g
         source, target = job.table("source"), job.target()
         model = shiftkit.fit(source, label, target, weights, learner, combiner, **_learning(given), **job.shared)
         shiftkit.save(model, output)
-        job.finish(model, model.to_dict())
+        job.finish(model.to_dict(), model)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("model", type=MODEL)
 @click.argument("rows", type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, default="-", help="Left out, the rows go to standard output.")
@@ -70,17 +70,16 @@ def predict(
             names = (f"{name}_{each}" for each in fitted.classes_)
             added |= zip(names, fitted.predict_proba(rows).T, strict=True)
         write_rows(rows, added, output, verbatim=verbatim)
-        job.show({"rows": len(rows), "columns": list(added), "output": str(output)})
+        job.finish({"rows": len(rows), "columns": list(added), "output": str(output)})
 
 
-@click.command()
+@click.command(cls=Command)
 @options.problem(partial=False)
 @options.learning
 @options.component("weights", "auto", many=True)
 @options.component("learner", "linear", "gradient-boosting", many=True)
 @options.component("combiner", "weighted", "auto", many=True)
 @click.option("--evaluation", metavar="SPEC", help="The weights that score every candidate.  [default: auto]")
-@options.cluster
 @click.option("-o", "--output", type=MODEL, help="Train the recommended model, and write it.")
 @options.common
 @guarded
@@ -98,17 +97,16 @@ def compare(
     with started() as job:
         keywords = {
             "evaluation": given["evaluation"],
-            "clusters": given["clusters"],
             **_learning(given),
             **job.shared,
         }
         table = shiftkit.compare(job.table("source"), label, job.target(), weights, learner, combiner, **keywords)
         if output:
             shiftkit.save(table.fit_recommended(), output)
-        job.finish(table, table.as_dict())
+        job.finish(table.as_dict(), table)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("model", type=MODEL)
 @guarded
 def inspect(model: Path) -> None:

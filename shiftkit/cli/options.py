@@ -53,7 +53,10 @@ def _grid(_context: click.Context, _parameter: click.Parameter, given: tuple[str
     pairs = [text.partition("=") for text in given]
     if not all(key and values for key, _, values in pairs):
         raise click.BadParameter("write OPTION=VALUE,VALUE,...")
-    return {key.strip(): [value.strip() for value in values.split(",")] for key, _, values in pairs} or None
+    grid: dict[str, list[str]] = {}
+    for key, _, values in pairs:
+        grid.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
+    return grid or None
 
 
 def _columns(name: str, text: str) -> Callable[[F], F]:
@@ -67,6 +70,10 @@ def problem(*, partial: bool) -> Callable[[Any], Any]:
         click.option("--moments", type=PATH, help="The target as published figures."),
         click.option("--target", type=PATH, help="The target as unlabelled rows."),
         click.option("--target-weight", metavar="COL", help="The weights of the target's rows."),
+        click.option("--target-strata", metavar="COL", help="The strata in which the target's rows were drawn."),
+        click.option("--target-cluster", metavar="COL", help="The target's rows that were sampled together."),
+        click.option("--target-fpc", metavar="COL", help="As --fpc, for the target's rows."),
+        click.option("--target-count", metavar="COL", help="The target is a table of cells, with these counts."),
         click.option("--selection", metavar="COL", help="The target as each row's chance of selection."),
         click.option(
             "--partial/--no-partial",
@@ -78,6 +85,9 @@ def problem(*, partial: bool) -> Callable[[Any], Any]:
         _columns("ignore", "Never use these columns as features."),
         _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
         click.option("--sample-weight", metavar="COL", help="The source's design weights."),
+        click.option("--strata", metavar="COL", help="The strata in which the source's rows were drawn."),
+        click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together."),
+        click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
         click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
         click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices."),
         click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
@@ -96,7 +106,6 @@ rows_out: Callable[[Any], Any] = together(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
-cluster = click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together.")
 common: Callable[[Any], Any] = together(
     click.option("--encoding", help="Of text files, if not UTF-8, UTF-16 or Windows-1252."),
     click.option("--delimiter", metavar="CHAR", help="What separates cells, if that is ambiguous."),

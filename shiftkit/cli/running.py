@@ -19,6 +19,17 @@ def printable(text: str) -> str:
     return "".join(c if c == "\n" or not (c < " " or "\x7f" <= c <= "\x9f") else repr(c)[1:-1] for c in text)
 
 
+class Command(click.Command):
+    """click keeps the last value of an option that is given twice. This says so."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in dict.fromkeys(given):
+            if given.count(option) > 1 and not (option.multiple or ctx.resilient_parsing):
+                click.echo(f"Warning: {option.opts[-1]} was given more than once; only the last counts.", err=True)
+        return super().parse_args(ctx, args)
+
+
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Add --debug, and without it show no traceback."""
 

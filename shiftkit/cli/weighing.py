@@ -7,10 +7,10 @@ import click
 
 import shiftkit
 from shiftkit.cli import options
-from shiftkit.cli.running import guarded
+from shiftkit.cli.running import Command, guarded
 
 
-@click.command()
+@click.command(cls=Command)
 @options.problem(partial=True)
 @click.option("--label", metavar="COL", help="The label, which is never used as a feature.")
 @options.component("weights", "auto")
@@ -41,26 +41,26 @@ def weigh(
         if output:
             values = found.scaled(population) if population else found.values
             write_rows(source, {name: values}, output, verbatim=verbatim)
-        job.finish(found, found.to_dict())
+        job.finish(found.to_dict(), found)
 
 
-@click.command()
+@click.command(cls=Command)
 @options.problem(partial=True)
-@click.option("--column", metavar="COL", help="The outcome whose mean is wanted.")
+@click.option("--column", metavar="COL", multiple=True, help="An outcome whose mean is wanted. May be repeated.")
 @click.option("--model", type=options.PATH, help="The model whose metric is wanted.")
 @click.option("--label", metavar="COL", help="The label, for --model or for weights that need it.")
 @click.option("--metric", metavar="NAME", help="mse (default) or mae; brier (default), accuracy, log-loss or auc.")
-@options.cluster
+@click.option("--level", type=float, default=0.95, show_default=True, help="Of the interval.")
 @options.component("weights", "auto")
 @options.trust
 @options.common
 @guarded
 def estimate(
-    column: str | None,
+    column: tuple[str, ...],
     model: Path | None,
     label: str | None,
     metric: str | None,
-    clusters: str | None,
+    level: float,
     weights: str,
     trust: tuple[str, ...],
     **_: Any,
@@ -71,15 +71,13 @@ def estimate(
     if bool(column) == bool(model) or (model and not label):
         raise click.UsageError("Give either --column COL, or --model MODEL with --label COL.")
     with started() as job:
-        found = shiftkit.estimate(
-            job.table("source"),
-            column or label,
-            job.target(),
-            weights,
-            clusters=clusters,
-            y=label,
-            model=shiftkit.load(model, trust) if model else None,
-            metric=metric,
-            **job.shared,
-        )
-        job.finish(found, found.to_dict())
+        source, target = job.table("source"), job.target()
+        given: dict[str, Any] = {
+            "y": label,
+            "model": model and shiftkit.load(model, trust),
+            "metric": metric,
+            "level": level,
+        }
+        found = [shiftkit.estimate(source, name, target, weights, **given, **job.shared) for name in column or [label]]
+        contents = [each.to_dict() for each in found]
+        job.finish(contents[-1] | {"estimates": contents} if len(found) > 1 else contents[0], *found)

@@ -14,7 +14,7 @@ from shiftkit.data.labels import read_label
 from shiftkit.data.places import column_of
 from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
-from shiftkit.errors import ShiftkitError
+from shiftkit.errors import ContractError, ShiftkitError
 from shiftkit.parallel import run
 
 T = TypeVar("T")
@@ -132,10 +132,7 @@ class Rows:
         """`function(block)`, one number a row, for every row."""
 
         def checked(block: Rows) -> Vector:
-            values = np.asarray(function(block), dtype=np.float64)
-            if values.shape != (len(block),):
-                raise ValueError(f"it gave values of shape {values.shape} for {len(block)} rows.")
-            return values
+            return one_number_each(function(block), len(block))
 
         found, start = np.empty(len(self)), 0
         for values in self.each(checked):
@@ -172,6 +169,17 @@ def _visit(function: Callable[[Rows], T], part: Part, stand_in: Rows) -> list[T]
         block = stand_in._derived(MemoryTable(frame, stand_in.table.name), stand_in.sampling.take(span), span)
         results.append(function(block))
     return results
+
+
+def one_number_each(given: Any, n_rows: int) -> Vector:
+    """What a plugin returned for some rows, as a vector."""
+    try:
+        values = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ContractError(f"it gave something other than numbers: {error}") from error
+    if values.shape != (n_rows,):
+        raise ContractError(f"it gave values of shape {values.shape} for {n_rows} rows.")
+    return values
 
 
 def total(terms: Iterator[Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Matrix, Vector
+from shiftkit.arrays import Array, Vector
 from shiftkit.data.labels import refuse_missing
 from shiftkit.data.levels import MISSING, factorize
 from shiftkit.data.numbers import to_weights
@@ -108,7 +108,7 @@ class Sampling:
         return (self.deviations(scores) ** 2).sum(axis=0)
 
 
-def _sums(codes: Array, values: Array, size: int) -> Matrix:
+def _sums(codes: Array, values: Array, size: int) -> Array:
     if values.ndim == 1:
         return np.asarray(np.bincount(codes, values, size), np.float64)
     return np.array([np.bincount(codes, column, size) for column in values.T]).reshape(-1, size).T
@@ -118,7 +118,7 @@ def read_sampling(
     table: Table, weights: Any = None, strata: Any = None, clusters: Any = None, fpc: Any = None, whose: str = "design"
 ) -> Sampling:
     """A checked Sampling from the names of columns, or from one value a row."""
-    sampling, names = Sampling(len(table)), []
+    sampling = Sampling(len(table))
     if strata is not None:
         codes, names = _codes(per_row(strata, table, "strata"), "stratum")
         sampling = replace(sampling, strata=codes)

@@ -1,7 +1,7 @@
 """`compare`: every weight estimator × learner × combiner, on the same folds with the same evaluation weights."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any, TypeVar
@@ -12,9 +12,9 @@ from sklearn.base import clone
 from shiftkit.arrays import Array, Vector
 from shiftkit.contracts import Combiner, WeightEstimator
 from shiftkit.errors import ShiftkitError, collecting
+from shiftkit.evaluation.caveats import doubt_fixed_weights
 from shiftkit.evaluation.comparison import COLUMNS, Comparison
-from shiftkit.evaluation.estimating import cluster_codes
-from shiftkit.evaluation.verdict import Scored, conclude, score
+from shiftkit.evaluation.verdict import Scored, conclude, difference, rare_classes
 from shiftkit.importance import fit_importance
 from shiftkit.learning import composing
 from shiftkit.learning.composing import Lesson
@@ -22,12 +22,13 @@ from shiftkit.learning.fitting import choose_task, fit, in_memory
 from shiftkit.learning.predictor import rows_of
 from shiftkit.learning.training import Training, gather
 from shiftkit.parallel import one_thread, run
-from shiftkit.problem import Names, Problem, Settings, estimator_for, own_column
+from shiftkit.problem import Names, Problem, Settings, estimator_for
 from shiftkit.recipes import recipe_of
 from shiftkit.shift import Shift
 from shiftkit.specs import resolve, spec_of
 from shiftkit.targets import Target
 from shiftkit.weighing import doubt_spread, find_weights
+from shiftkit.weights import Weights
 
 T = TypeVar("T")
 _BASELINE = {"weights": "uniform", "combiner": "unweighted"}
@@ -58,6 +59,12 @@ class _Candidate:
         estimator = self.weighing.estimator
         return not self.combiner.uses_weights or bool(estimator and estimator.always_equal)
 
+    def shuffled(self, seed: int) -> "_Candidate":
+        """The same candidate with weights of the same spread that mean nothing."""
+        assert self.weighing.importance is not None
+        importance = np.random.default_rng(seed).permutation(self.weighing.importance)
+        return _Candidate(replace(self.weighing, importance=importance), self.learner, self.combiner)
+
 
 def compare(
     X: Any,
@@ -79,6 +86,8 @@ def compare(
     ignore: Names = None,
     categorical: Names = None,
     trim: float | None = None,
+    strata: Any = None,
+    fpc: Any = None,
 ) -> Comparison:
     """Estimate each candidate's loss in the target, and say whether weighting helps.
 
@@ -93,12 +102,12 @@ def compare(
         combiners = [resolve("combiner", combiner) for combiner in _listed("combiner", combiners)]
         judge = estimator_for(evaluation or (weights[0] if target is None else "auto"), target)
         reserved = [name for given in (judge, *weights) for name in resolve("weights", given).reserved_columns()]
-        reserved += filter(None, [own_column(clusters, table)])
-        settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs)
+        settings = Settings(columns, ignore, categorical, trim, random_state, n_jobs, strata, clusters, fpc)
         problem = Problem(table, y, target, sample_weight, settings, reserved)
         lesson = Lesson.of(problem, choose_task(table, y, task, learners), resample)
-        units = cluster_codes(clusters, table, problem.design)
+        problem.require_units()
         found = find_weights(problem, judge, *problem.shift_for(judge))
+        doubt_fixed_weights(found)
 
         weighings = [_prepare(given, problem) for given in weights]
         candidates = [_Candidate(*parts) for parts in product(weighings, learners, combiners)]
@@ -106,13 +115,14 @@ def compare(
             plain = _prepare(_BASELINE["weights"], problem), resolve("combiner", _BASELINE["combiner"])
             candidates += [_Candidate(plain[0], learner, plain[1]) for learner in learners]
         _weigh_all(candidates, {spec_of(judge): found.source_importance}, n_jobs)
-        _cross_validate(candidates, lesson, units, n_jobs)
-        result, best = _tabulate(candidates, partial(score, found, units))
+        _cross_validate(candidates, lesson, n_jobs)
+        result, best = _tabulate(candidates, found, lesson, n_jobs)
     result.metric = "mean squared error" if lesson.classes is None else "Brier score"
     result.evaluation, result.warnings = found, heard
     names = {"weights": weights, "learners": learners, "combiners": combiners}
     options = {key: [spec_of(each) for each in given] for key, given in names.items()}
-    result.recipe = recipe_of("compare", problem, **options, task=lesson.task, evaluation=evaluation and found.name)
+    others = {"task": lesson.task, "evaluation": evaluation and found.name, "resample": resample or None}
+    result.recipe = recipe_of("compare", problem, **options, **others)
     chosen = (
         best.weighing.given,
         best.learner,
@@ -127,6 +137,9 @@ def compare(
         "categorical": categorical,
         "trim": trim,
         "resample": resample,
+        "strata": strata,
+        "clusters": clusters,
+        "fpc": fpc,
     }
     result.refit = partial(fit, table, y, target, *chosen, **shared)
     return result
@@ -190,7 +203,7 @@ def _predict_fold(combiner: Combiner, training: Training, held: Array) -> Array:
     return composing.combined(fitted, rows_of(training.X, held), importance, training.classes)
 
 
-def _cross_validate(candidates: list[_Candidate], lesson: Lesson, clusters: Array | None, n_jobs: int | None) -> None:
+def _cross_validate(candidates: list[_Candidate], lesson: Lesson, n_jobs: int | None) -> None:
     """Fill in each candidate's losses or error. An unweighted model is trained once, whatever its weights."""
     features: dict[str, Any] = {}
     shared: dict[Any, tuple[Training, list[_Candidate]]] = {}
@@ -212,7 +225,7 @@ def _cross_validate(candidates: list[_Candidate], lesson: Lesson, clusters: Arra
         shared.setdefault(key, (training, []))[1].append(candidate)
     if not shared:
         return
-    folds = next(iter(shared.values()))[0].folds(clusters=clusters)
+    folds = next(iter(shared.values()))[0].folds()
     tasks = [
         partial(_attempt, partial(_predict_fold, twins[0].combiner, training, held))
         for training, twins in shared.values()
@@ -228,18 +241,39 @@ def _cross_validate(candidates: list[_Candidate], lesson: Lesson, clusters: Arra
                 candidate.losses = training.loss(gather(folds, arrays))
 
 
+def _scores(working: list[_Candidate], found: Weights, lesson: Lesson, n_jobs: int | None) -> dict[_Candidate, Scored]:
+    plain = {id(each.learner): each.losses for each in working if not each.combiner.uses_weights}
+    scores = {}
+    for each in working:
+        loss = float(np.average(each.losses, weights=found.values))
+        over_plain = difference(found, each.losses, plain.get(id(each.learner)))
+        scores[each] = Scored(_names(each), loss, each.is_baseline, over_plain)
+    # A combiner may average without saying so, and so whatever seems to gain gets the second control too.
+    gaining = [each for each, scored in scores.items() if scored.difference and scored.difference.value < 0]
+    controls = {
+        each: each.shuffled(lesson.seed)
+        for each in gaining
+        if each.combiner.averages or scores[each].beats_controls(0.95)
+    }
+    _cross_validate(list(controls.values()), lesson, n_jobs)
+    for each, control in controls.items():
+        scores[each].over_shuffled = difference(found, each.losses, None if control.error else control.losses)
+    return scores
+
+
 def _tabulate(
-    candidates: list[_Candidate], scorer: Callable[[dict[str, str], Vector, Vector | None, bool], Scored]
+    candidates: list[_Candidate], found: Weights, lesson: Lesson, n_jobs: int | None
 ) -> tuple[Comparison, _Candidate]:
     working = [candidate for candidate in candidates if not candidate.error]
     if not working:
         raise ShiftkitError(f"No candidate could be trained. {candidates[0].error}")
-    plain = {id(each.learner): each.losses for each in working if not each.combiner.uses_weights}
-    scores = {
-        each: scorer(_names(each), each.losses, plain.get(id(each.learner)), each.is_baseline) for each in working
-    }
+    scores = _scores(working, found, lesson, n_jobs)
     working.sort(key=lambda candidate: scores[candidate].loss)
-    position, sentence = conclude([scores[candidate] for candidate in working], working[0].combiner.averages)
+    rare = rare_classes(lesson, working[0].losses, found.values)
+    position, sentence = conclude([scores[candidate] for candidate in working], rare)
+    if found.uncovered_notice:
+        sentence = f"{found.uncovered_notice} The losses are those of the rest. {sentence}"
+    sentence = f"{sentence} {found.left_out_notice}".strip()
     rows = [scores[each].row() | {"recommended": each is working[position], "error": ""} for each in working]
     rows += [_names(each) | {"recommended": False, "error": each.error} for each in candidates if each.error]
     table = Comparison(rows, columns=list(COLUMNS))

@@ -9,26 +9,34 @@ from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
 from shiftkit.results import Result, number, plain
 from shiftkit.weights import Weights
 
-COLUMNS = ("weights", "learner", "combiner", "loss", "difference", "low", "high", "recommended", "error")
-HEADER = ("Weights", "Learner", "Combiner", "Loss", "Less unweighted", "95% interval")
+COLUMNS = (
+    *("weights", "learner", "combiner", "loss", "difference", "low", "high", "recommended", "error"),
+    *("averaging", "weighting", "weighting_low", "weighting_high"),
+)
+HEADER = ("Weights", "Learner", "Combiner", "Loss", "From averaging", "From weights", "95% interval")
 
 
 class Comparison(Result, pd.DataFrame):
     """A pandas frame with one row a candidate, best first.
 
     `loss` is the estimated target loss, `difference` that less the loss of the same learner unweighted, and
-    `low` to `high` its 95% interval. `error` says why a candidate could not work.
+    `low` to `high` its 95% interval. Shuffled weights would give the part `averaging` of the difference too;
+    `weighting` is the rest, from `weighting_low` to `weighting_high`. `error` says why a candidate could not work.
     """
 
     _metadata: ClassVar = ["conclusion", "metric", "evaluation", "recipe", "warnings", "refit"]
 
-    conclusion: str
+    conclusion: str = ""
     metric: str
     evaluation: Weights
     """The weights with which every candidate was scored."""
     recipe: dict[str, Any]
     warnings: list[str]
     refit: Callable[[], ShiftRegressor | ShiftClassifier]
+
+    @property
+    def _constructor(self) -> type["Comparison"]:
+        return Comparison
 
     @property
     def verdict(self) -> str:
@@ -43,7 +51,7 @@ class Comparison(Result, pd.DataFrame):
         theirs = self.evaluation.facts()
         return {
             "Loss": loss,
-            "Shift": self.evaluation.verdict,
+            "Shift": self.evaluation.finding,
             "Scored with": theirs.pop("Weights"),
             **theirs,
         }
@@ -66,13 +74,17 @@ class Comparison(Result, pd.DataFrame):
         return found
 
     def _repr_html_(self) -> str:
-        return super()._repr_html_() + str(pd.DataFrame(self).to_html(index=False, na_rep=""))
+        return (super()._repr_html_() if self.conclusion else "") + str(
+            pd.DataFrame(self).to_html(index=False, na_rep="")
+        )
 
     def __repr__(self) -> str:
-        return f"{pd.DataFrame(self)!r}\n{self.verdict}"
+        return f"{pd.DataFrame(self)!r}\n{self.verdict}".rstrip()
 
 
 def line_of(row: Any) -> tuple[str, ...]:
     """A trained candidate, from `itertuples`, as the cells below HEADER."""
-    interval = f"{number(row.low, 3)} to {number(row.high, 3)}" if row.low < row.high else ""
-    return row.weights, row.learner, row.combiner, number(row.loss), number(row.difference, 3), interval
+    low, high = row.weighting_low, row.weighting_high
+    interval = f"{number(low, 3)} to {number(high, 3)}" if low < high else ""
+    parts = (number(part, 3) for part in (row.averaging, row.weighting))
+    return row.weights, row.learner, row.combiner, number(row.loss), *parts, interval

@@ -1,63 +1,69 @@
 """The doubly robust mean: predictions in the target, corrected by their weighted errors in the source."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 
-from shiftkit.arrays import Array, Matrix, Vector, deal_clusters, random_positions
+from shiftkit.arrays import Array, Matrix, Vector, deal_folds, random_positions
 from shiftkit.data.rows import Rows
-from shiftkit.evaluation.intervals import Linearised
-from shiftkit.evaluation.means import weighted_mean
+from shiftkit.evaluation.intervals import Linearised, Noise
 from shiftkit.parallel import run
 from shiftkit.weights import Weights
 
 _FOLDS, _TRAINING_ROWS, _FEWEST_ROWS = 5, 20_000, 20
+Predict = Callable[[Matrix], Vector]
+Model = Callable[[Matrix, Vector, int], Predict]
 
 
-def doubly_robust_mean(found: Weights, values: Vector, clusters: Array | None) -> Linearised:
+def forest(X: Matrix, y: Vector, seed: int) -> Predict:
+    predict: Predict = (
+        ExtraTreesRegressor(30, min_samples_split=20, max_features=0.5, random_state=seed).fit(X, y).predict
+    )
+    return predict
+
+
+def ridge(X: Matrix, y: Vector, seed: int) -> Predict:
+    model = RidgeCV(np.logspace(-2, 5, 8)).fit(X.clip(-5, 5), y)
+    return lambda new: np.asarray(model.predict(new.clip(-5, 5)))
+
+
+def doubly_robust_mean(found: Weights, values: Vector, models: Sequence[Model] = (forest, ridge)) -> Linearised:
     """Right if either the weights or the predictions are, so that errors in the weights count only to second order.
 
     Each source row is predicted by models that saw neither it nor its cluster.
     """
-    shift = found.shift
+    shift, shares = found.shift, found.values / found.values.sum()
     source, target = shift.source, shift.target
     if np.count_nonzero(source.weights) < _FEWEST_ROWS or not np.ptp(values):
-        return weighted_mean(found, values)
-    fold = deal_clusters(np.arange(len(values)) if clusters is None else clusters, _FOLDS, shift.seed)
+        mean = float(shares @ values)
+        return Linearised(mean, [Noise.of(source.sampling, shares, values - mean)])
+    fold = deal_folds(len(values), _FOLDS, shift.seed, clusters=source.sampling.units.clip(0))
     numbers = range(fold.max() + 1)
-    tasks = [partial(_fitted, source, values, fold != number, shift.seed) for number in numbers]
-    models = list(run(tasks, source.n_jobs, "Modelling the outcome", threads=True))
-    held_out = np.empty((len(values), 2))
+    tasks = [partial(_fitted, models, source, values, fold != number, shift.seed) for number in numbers]
+    fitted = list(run(tasks, source.n_jobs, "Modelling the outcome", threads=True))
+    held_out = np.empty((len(values), len(models)))
     for number in numbers:
-        held_out[fold == number] = _predictions(models[number], source.X[fold == number])
-    shares = found.values / found.values.sum()
+        held_out[fold == number] = fitted[number](source.X[fold == number])
     slopes = _slopes(held_out, values, shares)
-
-    def expected(block: Rows) -> Vector:
-        return np.asarray(np.mean([_predictions(pair, block.X) for pair in models], axis=0) @ slopes)
-
-    in_target, target_shares = target.map(expected), target.weights / len(target)
-    residuals = values - held_out @ slopes
+    in_target = target.map(lambda block: np.mean([predict(block.X) for predict in fitted], axis=0) @ slopes)
+    residuals, target_shares = values - held_out @ slopes, target.weights / len(target)
     base, correction = target_shares @ in_target, shares @ residuals
-    mean = Linearised.of_mean(float(base + correction), shares, residuals - correction)
-    return replace(mean, target=target_shares * (in_target - base))
+    noises = [
+        Noise.of(source.sampling, shares, residuals - correction),
+        Noise.of(target.sampling, target_shares, in_target - base),
+    ]
+    return Linearised(float(base + correction), noises)
 
 
-def _fitted(source: Rows, values: Vector, allowed: Array, seed: int) -> tuple[Any, Any]:
+def _fitted(models: Sequence[Model], source: Rows, values: Vector, allowed: Array, seed: int) -> Predict:
     rows = np.flatnonzero(allowed & (source.weights > 0))
     rows = rows[random_positions(len(rows), _TRAINING_ROWS, seed)]
-    X, y = source.X[rows], values[rows]
-    forest = ExtraTreesRegressor(30, min_samples_split=20, max_features=0.5, random_state=seed)
-    return forest.fit(X, y), RidgeCV(np.logspace(-2, 5, 8)).fit(X.clip(-5, 5), y)
-
-
-def _predictions(models: tuple[Any, Any], X: Matrix) -> Matrix:
-    return np.column_stack([models[0].predict(X), models[1].predict(X.clip(-5, 5))])
+    fitted = [model(source.X[rows], values[rows], seed) for model in models]
+    return lambda X: np.column_stack([predict(X) for predict in fitted])
 
 
 def _slopes(held_out: Matrix, values: Vector, shares: Vector) -> Vector:

@@ -38,6 +38,17 @@ def class_columns(labels: pd.Series, classes: Array) -> Array:
     return np.asarray(known[codes][:, None] == np.arange(len(classes)))
 
 
+def answer_scores(values: Vector, weights: Vector) -> Vector:
+    """For the mean of those who answered, which is a ratio: that mean plus each row's influence on it."""
+    answered = ~np.isnan(values)
+    if answered.all():
+        return values
+    if not (share := np.average(answered, weights=weights)):
+        raise ShiftkitError("The outcome is missing in every row that has any weight.")
+    mean = np.average(values[answered], weights=weights[answered])
+    return np.asarray(mean + np.where(answered, values - mean, 0) / share)
+
+
 def row_scores(metric: str, outputs: Array, truth: Array, weights: Vector) -> Vector:
     """`outputs` and `truth` are values, or columns by class."""
     if metric in ("mse", "brier"):

@@ -1,4 +1,4 @@
-"""From candidates' held-out losses to one sentence."""
+"""From candidates' held-out losses to a verdict about the weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,55 +6,109 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.arrays import Vector
+from shiftkit.errors import listing
 from shiftkit.evaluation.intervals import Linearised
-from shiftkit.evaluation.means import weighted_mean
+from shiftkit.evaluation.variance import weighted_mean
+from shiftkit.learning.composing import Lesson
 from shiftkit.weights import Weights
 
+_NEGLIGIBLE = 1e-3
+"""A gain of less than this part of the loss would print as 0.0% or 0.1%, and is not worth a second model."""
+_FEW_ROWS = 10
+"""The customary least count of a class at which its mean is taken to be normal."""
 
-@dataclass(frozen=True)
+
+@dataclass
 class Scored:
+    """A candidate's loss in the target, and its differences from two controls, row by row."""
+
     names: dict[str, str]
     loss: float
-    difference: Linearised | None
-    """From the same learner unweighted, row by row."""
     is_baseline: bool
+    difference: Linearised | None = None
+    """From the same learner unweighted."""
+    over_shuffled: Linearised | None = None
+    """From the same learner and combiner, with the weights shuffled among the rows: all that is left is averaging."""
+
+    @property
+    def averaging(self) -> float:
+        """The part of `difference` that shuffled weights give too."""
+        if not (self.difference and self.over_shuffled):
+            return 0.0
+        return min(self.difference.value - self.over_shuffled.value, 0.0)
+
+    @property
+    def weighting(self) -> Linearised | None:
+        """The rest: the difference from the better control."""
+        return self.over_shuffled if self.averaging else self.difference
+
+    def beats_controls(self, level: float) -> bool:
+        controls = [each for each in (self.difference, self.over_shuffled) if each]
+        return bool(controls) and all(c.interval(level)[1] < 0 and -c.value > _NEGLIGIBLE * self.loss for c in controls)
 
     def row(self) -> dict[str, Any]:
         found: dict[str, Any] = {**self.names, "loss": self.loss}
-        if self.difference:
-            found["difference"] = self.difference.value
+        if self.difference and self.weighting:
+            found |= {"difference": self.difference.value, "averaging": self.averaging}
+            found["weighting"] = self.weighting.value
             found["low"], found["high"] = self.difference.interval(0.95)
+            found["weighting_low"], found["weighting_high"] = self.weighting.interval(0.95)
         return found
 
 
-def score(
-    found: Weights,
-    clusters: Array | None,
-    names: dict[str, str],
-    losses: Vector,
-    plain: Vector | None,
-    is_baseline: bool,
-) -> Scored:
-    difference = None if plain is None else weighted_mean(found, losses - plain).clustered(clusters)
-    return Scored(names, float(np.average(losses, weights=found.values)), difference, is_baseline)
+def difference(found: Weights, losses: Vector, control: Vector | None) -> Linearised | None:
+    return None if control is None else weighted_mean(found, losses - control)
 
 
-def conclude(ranked: Sequence[Scored], averages: bool) -> tuple[int, str]:
-    """Which of the candidates, best first, to recommend, and why. `averages` is that of the first's combiner."""
+def rare_classes(lesson: Lesson, losses: Vector, weights: Vector) -> list[Any]:
+    """Classes of a handful of rows, if most of the loss is theirs. No interval can then be trusted."""
+    if lesson.classes is None:
+        return []
+    rare = [each for each in lesson.classes if np.count_nonzero(lesson.rows.weights[lesson.y == each]) < _FEW_ROWS]
+    theirs = np.isin(lesson.y, rare)
+    alone = len(lesson.classes) - len(rare) < 2
+    return rare if alone or weights[theirs] @ losses[theirs] > weights @ losses / 2 else []
+
+
+def conclude(ranked: Sequence[Scored], rare: Sequence[Any]) -> tuple[int, str]:
+    """Which of the candidates, best first, to recommend, and why."""
     best = ranked[0]
     plain = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
-    if plain is not None and ranked[plain].loss <= best.loss * (1 + 1e-3):
-        return plain, f"Weighting does not help here: use {ranked[plain].names['learner']} unweighted."
-    choice = "{learner} (weights {weights}, combiner {combiner})".format(**best.names)
-    if best.difference is None:
-        return 0, f"The least loss is that of {choice}; the learner could not be tried unweighted."
-    base = best.loss - best.difference.value
-    low, high = best.difference.interval(0.95)
-    gain = f"{-best.difference.value / base:.1%} (95% interval {-high / base:.1%} to {-low / base:.1%})"
-    gain += ", counting any gain from averaging models" if averages else ""
-    # The best of many looks good by luck alone, so the bar rises with their number.
-    rivals = sum(not each.is_baseline for each in ranked)
-    if best.difference.interval(1 - 0.05 / rivals)[1] < 0:
-        return 0, f"Weighting helps: {choice} lowers the target's loss by {gain}."
-    return 0, f"Weighting may help, but chance could explain it: {choice} lowers the target's loss by {gain}."
+    # The best of many looks good by luck alone, so the bar rises with their number (Bonferroni).
+    level = 1 - 0.05 / max(sum(not each.is_baseline for each in ranked), 1)
+    proven = (
+        None if rare else next((each for each in ranked if not each.is_baseline and each.beats_controls(level)), None)
+    )
+    aside = f" With {_choice(proven)}, the weights do lower the loss by {_gain(proven)}." if proven else ""
+    if plain is not None and ranked[plain].loss <= best.loss * (1 + _NEGLIGIBLE):
+        return plain, f"Weighting does not help here: use {ranked[plain].names['learner']} unweighted.{aside}"
+    if not (best.difference and best.weighting):
+        return 0, f"The least loss is that of {_choice(best)}; the learner could not be tried unweighted."
+    if rare:
+        return (
+            0,
+            f"Too few rows have {listing(rare)} to tell whether weights help; {_choice(best)} loses least.",
+        )
+    averaging = -best.averaging / (best.loss - best.difference.value)
+    besides = f" Averaging models gives {averaging:.1%} more, with or without them." if averaging > _NEGLIGIBLE else ""
+    gain = f"in {_choice(best)}, the weights lower the target's loss by {_gain(best)}.{besides}"
+    if best is proven:
+        return 0, f"Weighting helps: {gain}"
+    if best.averaging < best.weighting.value:
+        return 0, (
+            f"Averaging models helps more than the weights do: {_choice(best)} lowers the target's loss by "
+            f"{averaging:.1%} even with shuffled weights, and the real ones add {_gain(best)}.{aside}"
+        )
+    return 0, f"Weighting may help, but chance could explain it: {gain}{aside}"
+
+
+def _choice(scored: Scored) -> str:
+    return "{learner} (weights {weights}, combiner {combiner})".format(**scored.names)
+
+
+def _gain(scored: Scored) -> str:
+    """The gain from the weights, as a part of the unweighted model's loss."""
+    assert scored.difference and scored.weighting
+    base, (low, high) = scored.loss - scored.difference.value, scored.weighting.interval(0.95)
+    return f"{-scored.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {-low / base:z.1%})"

@@ -42,7 +42,7 @@ class Lesson:
         table = MemoryTable(problem.table.load(), problem.table.name)
         y = read_label(table.column(problem.label), task)
         classes = classes_of(y, problem.label) if task == "classification" else None
-        rows = Rows(table, problem.usable_encoder(), problem.design, n_jobs=problem.settings.n_jobs)
+        rows = Rows(table, problem.usable_encoder(), problem.sampling, n_jobs=problem.settings.n_jobs)
         return cls(rows, y if classes is not None else y.astype(np.float64), task, classes, problem.seed, resample)
 
     def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:
@@ -63,7 +63,9 @@ class Lesson:
         return Trainer(estimator, name, self.classes, self.resample, self.seed), inputs
 
     def training(self, X: Any, trainer: Trainer, importance: Vector, dependence: bool | None) -> Training:
-        return Training(X, self.y, importance, self.rows.weights, trainer, dependence, self.seed, self.rows.n_jobs)
+        rows = self.rows
+        clusters = None if rows.sampling.clusters is None else rows.sampling.units.clip(0)
+        return Training(X, self.y, importance, rows.weights, trainer, dependence, self.seed, rows.n_jobs, clusters)
 
 
 def label_dependence(estimator: WeightEstimator, shift: Shift, declared: bool) -> bool | None:

@@ -33,6 +33,9 @@ def fit(
     trim: float | None = None,
     resample: bool = False,
     tune: Mapping[str, Sequence[Any]] | None = None,
+    strata: Any = None,
+    clusters: Any = None,
+    fpc: Any = None,
 ) -> ShiftRegressor | ShiftClassifier:
     """Weigh the rows, and train a model for the target.
 
@@ -56,7 +59,9 @@ def fit(
         resample=resample,
         tune=tune,
     )
-    model.fit(table, y, target, sample_weight).summary_["warnings"][:0] = heard
+    model.fit(table, y, target, sample_weight, strata=strata, clusters=clusters, fpc=fpc).summary_["warnings"][:0] = (
+        heard
+    )
     return model
 
 

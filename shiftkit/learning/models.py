@@ -14,9 +14,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from shiftkit.arrays import Array, Vector
 from shiftkit.data.levels import UNKNOWN, factorize
-from shiftkit.data.numbers import to_numbers
 from shiftkit.data.rows import Rows
-from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.tables import MemoryTable, Table, as_table
 from shiftkit.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.learning import composing
 from shiftkit.learning.composing import Lesson
@@ -65,7 +64,17 @@ class ShiftModel(Result, BaseEstimator):
         self.resample = resample
         self.tune = tune
 
-    def fit(self, X: Any, y: Any, target: Target | None = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        target: Target | None = None,
+        sample_weight: Any = None,
+        *,
+        strata: Any = None,
+        clusters: Any = None,
+        fpc: Any = None,
+    ) -> Self:
         """Weigh the rows and train. Without a target there is no correction, and this is the plain learner."""
         if y is None:
             raise ShiftkitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -77,7 +86,17 @@ class ShiftModel(Result, BaseEstimator):
             estimator = estimator_for(self.weights, target)
             variants = composing.variants_of(resolve("learner", self.learner), self.tune)
             combiner = resolve("combiner", self.combiner)
-            settings = Settings(self.columns, self.ignore, self.categorical, self.trim, self.random_state, self.n_jobs)
+            settings = Settings(
+                self.columns,
+                self.ignore,
+                self.categorical,
+                self.trim,
+                self.random_state,
+                self.n_jobs,
+                strata,
+                clusters,
+                fpc,
+            )
             problem = Problem(X, y, target, sample_weight, settings, estimator.reserved_columns())
             lesson = Lesson.of(problem, self.task, self.resample)
             learner, (trainer, inputs) = variants[0], lesson.trainer(variants[0])
@@ -91,7 +110,7 @@ class ShiftModel(Result, BaseEstimator):
                 learner, losses = composing.tuned(lesson, training, variants)
                 training = replace(training, trainer=lesson.trainer(learner)[0])
             if target is None and sample_weight is not None:
-                training.trainer.scale = float(to_numbers(per_row(sample_weight, problem.table, "weights")).mean())
+                training.trainer.scale = problem.sampling.scale
             composing.fit_combiner(combiner, training)
         self.weights_, self.inputs_, self.combiner_ = found, inputs, combiner
         self.importance_ = found.function if combiner.needs_importance else None
@@ -102,7 +121,7 @@ class ShiftModel(Result, BaseEstimator):
         self.source_columns_ = problem.given_columns
         self.fingerprint_ = fingerprint(lesson.rows)
         names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
-        options = {"task": self.task, "resample": self.resample or None}
+        options = {"task": self.task, "resample": self.resample or None, "tune": self.tune}
         self.recipe_ = recipe_of("fit", problem, **names, **options)
         entries = filter(None, map(registry().entry_of, (estimator, learner, combiner)))
         self.plugins_ = [

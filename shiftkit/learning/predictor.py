@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
 
-from shiftkit.arrays import Array, Vector
-from shiftkit.errors import ShiftkitError, blaming, flag, listing
+from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.errors import LearnerError, ShiftkitError, blaming, flag, listing
 from shiftkit.learning.forwarding import fit_weighted, takes_weights
 
 
@@ -29,6 +30,20 @@ def _global_random_state_kept() -> Iterator[None]:
         np.random.set_state(state)  # noqa: NPY002
 
 
+@contextmanager
+def _own_folds_by_cluster(estimator: Any, clusters: Array | None, seed: int) -> Iterator[None]:
+    """A search, stack or calibration that asks for so many folds gets folds of whole clusters while it is fitted."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    asked = getattr(last, "cv", False)
+    if clusters is None or not np.ptp(clusters) or not (asked is None or type(asked) is int):
+        yield
+        return
+    fold = deal_folds(len(clusters), asked or 5, seed, clusters=clusters)  # scikit-learn's default is 5.
+    last.cv = [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(fold.max() + 1)]
+    yield
+    last.cv = asked
+
+
 @dataclass
 class Predictor:
     """A fitted estimator whose output has the same shape whichever classes it happened to see."""
@@ -38,13 +53,14 @@ class Predictor:
 
     def predict(self, X: Any) -> Array:
         """One value a row, or one column of probabilities a class. A hard classifier gives 0 and 1."""
-        if self.classes is None:
-            return np.asarray(self.estimator.predict(X), dtype=np.float64).reshape(len(X))
-        if not hasattr(self.estimator, "predict_proba"):
-            return np.asarray(np.asarray(self.estimator.predict(X))[:, None] == self.classes, np.float64)
-        found = np.zeros((len(X), len(self.classes)))
-        found[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
-        return found
+        with blaming(f"Predicting with the learner {type(self.estimator).__name__}", raises=LearnerError):
+            if self.classes is None:
+                return np.asarray(self.estimator.predict(X), dtype=np.float64).reshape(len(X))
+            if not hasattr(self.estimator, "predict_proba"):
+                return np.asarray(np.asarray(self.estimator.predict(X))[:, None] == self.classes, np.float64)
+            found = np.zeros((len(X), len(self.classes)))
+            found[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
+            return found
 
 
 @dataclass
@@ -66,9 +82,9 @@ class Trainer:
                 f"drawn in proportion to their weights with {flag('resample')}."
             )
 
-    def fit(self, X: Any, y: Array, weights: Vector) -> Predictor:
+    def fit(self, X: Any, y: Array, weights: Vector, clusters: Array | None = None) -> Predictor:
         if not weights.any():
-            raise ShiftkitError("All rows of a fold have a weight of zero: the weights rest on too few rows.")
+            raise LearnerError("All rows of a fold have a weight of zero: the weights rest on too few rows.")
         weights = weights * (self.scale / weights.mean())
         equal = bool(np.allclose(weights, 1, rtol=0, atol=1e-12))
         if not equal:
@@ -76,13 +92,18 @@ class Trainer:
             kept = self._drawn(weights) if self.resample else np.flatnonzero(weights)
             if self.resample or len(kept) < len(y):
                 X, y, weights = rows_of(X, kept), y[kept], weights[kept]
+                clusters = None if clusters is None else clusters[kept]
         counts = np.unique(y, return_counts=True) if self.classes is not None else None
         if counts and len(counts[0]) == 1:
             return Predictor(DummyClassifier().fit(X, y), self.classes)
         rare = counts[0][counts[1] < 5] if counts else ()
         advice = f"These classes have very few rows: {listing(rare)}." if len(rare) else ""
         estimator = clone(self.estimator)
-        with blaming(f'The learner "{self.name}"', advice), _global_random_state_kept():
+        with (
+            _own_folds_by_cluster(estimator, clusters, self.seed),
+            blaming(f'The learner "{self.name}"', advice, raises=LearnerError),
+            _global_random_state_kept(),
+        ):
             if equal or self.resample:
                 estimator.fit(X, y)
             else:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.arrays import Array, Vector, deal_clusters, deal_folds
+from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.data.sampling import Sampling
 from shiftkit.errors import ShiftkitError
 from shiftkit.learning.predictor import Predictor, Trainer, rows_of
 from shiftkit.parallel import run
@@ -29,6 +30,8 @@ class Training:
     """Whether importance depends on the label given the features; None if it was made elsewhere."""
     seed: int
     n_jobs: int | None = None
+    clusters: Array | None = None
+    """The code of each row's cluster, if rows were drawn in clusters. No fold splits one."""
 
     @property
     def classes(self) -> Array | None:
@@ -47,7 +50,7 @@ class Training:
 
     def fit(self, importance: Vector) -> Predictor:
         """Train the learner on all rows with this importance."""
-        return self.trainer.fit(self.X, self.y, importance * self.design)
+        return self.trainer.fit(self.X, self.y, importance * self.design, self.clusters)
 
     def fit_each(self, importances: Sequence[Vector]) -> list[Predictor]:
         """Train one predictor for each importance, in parallel."""
@@ -67,19 +70,21 @@ class Training:
 
     def folds(self, n_folds: int = FOLDS, clusters: Array | None = None) -> list[Array]:
         """For each fold, which rows are held out. Classes are spread evenly, or clusters kept whole."""
-        if len(self.y) < 2:
-            raise ShiftkitError("Cross-validation needs at least 2 rows; there is 1 sample.")
+        clusters = self.clusters if clusters is None else clusters
+        if len(self.y) < 2 or (clusters is not None and not np.ptp(clusters)):
+            raise ShiftkitError("Cross-validation needs at least 2 rows or clusters; there is 1 sample.")
         strata = None if self.classes is None else np.searchsorted(self.classes, self.y)
-        if clusters is None:
-            fold = deal_folds(len(self.y), n_folds, self.seed, strata)
-        else:
-            fold = deal_clusters(clusters, n_folds, self.seed)
+        fold = deal_folds(len(self.y), n_folds, self.seed, strata, clusters=clusters)
         return [fold == number for number in range(fold.max() + 1)]
+
+    def by_cluster(self, scores: Array) -> Array:
+        """Rows' scores added up by cluster, which makes them independent."""
+        return Sampling(len(scores), clusters=self.clusters).totals(scores)
 
     def take(self, which: Array) -> "Training":
         """The same task on some of the rows, for use inside one parallel task. Importance keeps its scale."""
         rows = {name: rows_of(getattr(self, name), which) for name in ("X", "y", "importance", "design")}
-        return replace(self, **rows, n_jobs=1)
+        return replace(self, **rows, n_jobs=1, clusters=None if self.clusters is None else self.clusters[which])
 
     def _cross_fit(self, importances: Sequence[Vector], n_folds: int, keep: bool) -> list[tuple[list[Any], Array]]:
         folds = self.folds(n_folds)

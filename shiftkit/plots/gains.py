@@ -39,20 +39,29 @@ def gain_curve(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def candidates(result: Result, ax: Axes | None = None, *, most: int = MOST_CANDIDATES) -> Axes:
-    """For the `most` best candidates, the loss less that of the same learner unweighted, with its 95% interval."""
+    """For the `most` best candidates, what the weights add to the loss, with its 95% interval, and averaging."""
     if not isinstance(result, Comparison):
         raise ShiftkitError("Only the result of compare has candidates to plot.")
     table = pd.DataFrame(result).dropna(subset="difference").reset_index(drop=True)
     table = table[(table.index < most) | table["recommended"]].reset_index(drop=True)
     ax = canvas.axes(ax, canvas.WIDE, 1.0 + 0.27 * max(len(table), 2))
     ax.axvline(0, color=canvas.GUIDE, linewidth=1)
-    ax.hlines(table.index, table["low"], table["high"], color=canvas.WEIGHTED, linewidth=1.5, label="95% interval")
-    ax.plot(table["difference"], table.index, "o", color=canvas.WEIGHTED, ms=5)
+    ax.hlines(
+        table.index,
+        table["weighting_low"],
+        table["weighting_high"],
+        color=canvas.WEIGHTED,
+        linewidth=1.5,
+        label="95% interval",
+    )
+    ax.plot(table["weighting"], table.index, "o", color=canvas.WEIGHTED, ms=5)
+    if len(averaged := table[table["averaging"] < 0]):
+        ax.plot(averaged["difference"], averaged.index, "x", color=canvas.SOURCE, label="With averaging")
     best = table[table["recommended"]]
-    ax.plot(best["difference"], best.index, "D", color=canvas.TARGET, ms=7, label="Recommended")
+    ax.plot(best["weighting"], best.index, "D", color=canvas.TARGET, ms=7, label="Recommended")
     parts = table[["weights", "learner", "combiner"]].to_numpy()
     canvas.name_lines(ax, [" · ".join(canvas.shortened(part, 24) for part in row) for row in parts], 80)
     canvas.number_ticks(ax.xaxis)
-    ax.set_xlabel("Loss less unweighted (left is better)")
+    ax.set_xlabel("Change in loss from the weights (left is better)")
     canvas.legend(ax)
     return ax

@@ -95,4 +95,6 @@ def candidates(result: Comparison) -> Grid:
     """The candidates that could be trained, best first."""
     rows = [row for row in result.itertuples() if not row.error]
     marked = next((at for at, row in enumerate(rows) if row.recommended), None)
-    return Grid(HEADER, [line_of(row) for row in rows], range(3, 6), "The recommended candidate is in bold.", marked)
+    return Grid(
+        HEADER, [line_of(row) for row in rows], range(3, len(HEADER)), "The recommended candidate is in bold.", marked
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector, effective_size, warn
+from shiftkit.plugin import Array, Combiner, LearnerError, Predictor, Training, Vector, effective_size, warn
 from shiftkit_builtin.combiners.lean import Lean, lean_of
 
 _FOLDS, _FEWEST_ROWS = 3, 40
@@ -41,7 +41,7 @@ class Auto(Combiner):
         else:
             try:
                 (self._fit_full if training.depends_on_label else self._fit_mix)(training)
-            except ValueError as error:  # An encoder of the user's may meet a rare level only in held-out rows.
+            except LearnerError as error:  # An encoder of the user's may meet a rare level only in held-out rows.
                 self._fit_without_folds(training)
                 warn(f"The learner failed on a fold, so it was trained on all rows alone: {error}")
         self.range_ = np.array([training.truth.min(), training.truth.max()])
@@ -64,11 +64,11 @@ class Auto(Combiner):
         errors, moves = ((each - plain).reshape(n_rows, -1) for each in (training.truth, weighted))
         lean = Lean.fit(training.X, importance, training.seed)
         leans = lean(training.X)
-        if training.depends_on_label is None and _follows_label(lean_of(importance), leans, errors, training.design):
+        if training.depends_on_label is None and _follows_label(lean_of(importance), leans, errors, training):
             self.choice_ = "the full correction, since the weights follow the label"
             return
         self.unweighted_, self.lean_ = unweighted_models, lean
-        self.line_ = _share_line(leans, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training.weights)
+        self.line_ = _share_line(leans, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training)
         low, high = self._shares(np.quantile(leans, [0.05, 0.95]))
         self.choice_ = f"a mix, in which the weighted model has {low:z.0%} at low importance and {high:z.0%} at high"
 
@@ -105,23 +105,24 @@ def _train(training: Training, importances: list[Vector]) -> list[tuple[list[Pre
 
 def _can_spare_a_fold(training: Training) -> bool:
     rarest = np.inf if training.classes is None else training.truth.sum(axis=0).min()
-    return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and rarest > _FOLDS)
+    units = np.count_nonzero(training.by_cluster(training.weights))
+    return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and min(rarest, units) > _FOLDS)
 
 
-def _share_line(leans: Vector, agreement: Vector, distance: Vector, weights: Vector) -> Vector:
+def _share_line(leans: Vector, agreement: Vector, distance: Vector, training: Training) -> Vector:
     """The posterior mean of the line of least weighted squared loss, with the sandwich as its sampling variance."""
-    basis = np.column_stack([np.ones(len(leans)), leans])
+    basis, weights = np.column_stack([np.ones(len(leans)), leans]), training.weights
     unit = weights @ distance or 1.0
     curvature = (basis.T * (weights * distance / unit)) @ basis
-    scores = basis * (weights * (agreement - distance * (basis @ _PRIOR)) / unit)[:, None]
+    scores = training.by_cluster(basis * (weights * (agreement - distance * (basis @ _PRIOR)) / unit)[:, None])
     spread = np.diag(_PRIOR_SD**2) @ curvature
     return np.asarray(_PRIOR + spread @ np.linalg.pinv(curvature @ spread + scores.T @ scores) @ scores.sum(axis=0))
 
 
-def _follows_label(actual: Vector, predicted: Vector, errors: Array, design: Vector) -> bool:
+def _follows_label(actual: Vector, predicted: Vector, errors: Array, training: Training) -> bool:
     """Whether what the features leave unexplained of importance goes with what they leave of the label."""
-    rest = actual - predicted
+    rest, design = actual - predicted, training.design
     products = (design * (rest - np.average(rest, weights=design)))[:, None] * (errors - errors.mean(axis=0))
     sums = np.abs(products.sum(axis=0))
-    beyond_chance = sums > 3.5 * np.sqrt((products**2).sum(axis=0))
+    beyond_chance = sums > 3.5 * np.sqrt((training.by_cluster(products) ** 2).sum(axis=0))
     return bool((beyond_chance & (sums > 0.1 * len(rest) * actual.std() * errors.std(axis=0))).any())

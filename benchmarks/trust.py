@@ -1,0 +1,127 @@
+"""How often shiftkit is sure and wrong, on simulated populations whose truth is known. Every trial has its own seed."""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import shiftkit
+from shiftkit import Moments, Sample, Selection
+
+ROWS, CLUSTER_ROWS = 480, 8
+STRATUM_MEANS, STRATUM_SHARES = np.array([-0.6, 0.0, 0.9]), np.array([0.45, 0.25, 0.3])
+"""Each stratum gives a third of the rows, so design weights differ. The population's mean of x is 0."""
+DESIGN = {"strata": "stratum", "clusters": "cluster"}
+SHIFT = 0.4
+LEARNERS = {"linear": "linear", "boosted": "gradient-boosting:max_iter=20,learning_rate=0.3,max_leaf_nodes=8"}
+
+
+def draw(rng: np.random.Generator, complex_design: bool, shift: float = 0.0, n_rows: int = ROWS) -> pd.DataFrame:
+    """x, z and the outcomes' noise each have a part that a cluster shares. The population is the same either way."""
+    cluster = np.arange(n_rows) // (CLUSTER_ROWS if complex_design else 1)
+    stratum = cluster % 3 if complex_design else rng.choice(3, n_rows, p=STRATUM_SHARES)
+    x, z, noise = 0.5 * rng.normal(size=(3, n_rows))[:, cluster] + 0.75**0.5 * rng.normal(size=(3, n_rows))
+    x += STRATUM_MEANS[stratum] + shift
+    rows = pd.DataFrame(
+        {"x": x, "z": z, "normal": x + x**2 / 4 + z / 2 + noise, "lognormal": np.exp(x / 2 + 0.8 * noise)}
+    )
+    return rows.assign(stratum=stratum, cluster=cluster, weight=STRATUM_SHARES[stratum]) if complex_design else rows
+
+
+def truth(outcome: str) -> float:
+    """The mean where x is moved by SHIFT."""
+    means = STRATUM_MEANS + SHIFT
+    return STRATUM_SHARES @ (means + (means**2 + 1) / 4 if outcome == "normal" else np.exp(means / 2 + 1 / 8 + 0.32))
+
+
+def pair(rng: np.random.Generator, complex_design: bool, shift: float) -> tuple[pd.DataFrame, Sample]:
+    rows = draw(rng, complex_design, shift)
+    return draw(rng, complex_design), Sample(rows, "weight", **DESIGN) if complex_design else Sample(rows)
+
+
+def design_of(complex_design: bool) -> dict[str, Any]:
+    return {"columns": ["x", "z"], **({"sample_weight": "weight", **DESIGN} if complex_design else {})}
+
+
+def interval_holds(kind: str, outcome: str, complex_design: bool, rng: np.random.Generator) -> bool:
+    if kind == "rows":
+        source, target = pair(rng, complex_design, SHIFT)
+    else:
+        # Raking is right if the chance is exponential in x. It would pass 1 for under 1% of the population.
+        rows = draw(rng, complex_design, SHIFT, 2 * ROWS).assign(
+            chance=lambda rows: np.exp(-0.3 * (rows["x"] + 2.5).clip(0))
+        )
+        source = rows[rng.random(len(rows)) < rows["chance"]]
+        target = Moments(means={"x": SHIFT, "z": 0}) if kind == "figures" else Selection("chance")
+    found = shiftkit.estimate(source, outcome, target, **design_of(complex_design))
+    return found.low <= truth(outcome) <= found.high
+
+
+def shift_declared(kind: str, complex_design: bool, rng: np.random.Generator) -> bool:
+    source, target = pair(rng, complex_design, 0)
+    found = shiftkit.weigh(
+        source, target if kind == "rows" else Moments(means={"x": 0, "z": 0}), **design_of(complex_design)
+    )
+    return bool(found.shifted) or "differs" in found.verdict
+
+
+def weighting_helps(learner: str, weights: str, rng: np.random.Generator) -> bool:
+    """The weights lead to a target where x is 1 higher, unless they are shuffled."""
+    rows = draw(rng, False).drop(columns="lognormal").assign(shift_weight=lambda rows: np.exp(rows["x"] / 1.4))
+    if weights != "real":
+        rows["shift_weight"] = rng.permutation(rows["shift_weight"])
+    if weights == "shuffled, 4 rows of a class":
+        rows["normal"] = rows["normal"] >= rows["normal"].nlargest(4).min()
+    else:
+        rows["normal"] += rows["x"] ** 2 / 2
+    return "Weighting helps" in shiftkit.compare(rows, "normal", None, "column", LEARNERS[learner]).verdict
+
+
+def cases() -> dict[str, dict[str, tuple[Callable[..., bool], int]]]:
+    """Each case with its trials: more where they are cheap, and where a rate must be known to a point or two."""
+    designs = {"independent rows": False, "strata and clusters": True}
+    helps = [
+        ("linear", "shuffled"),
+        ("boosted", "shuffled"),
+        ("linear", "shuffled, 4 rows of a class"),
+        ("linear", "real"),
+    ]
+    return {
+        "helps": {", ".join(case): (partial(weighting_helps, *case), 200) for case in helps},
+        "shift": {
+            f"{kind}, {name}": (partial(shift_declared, kind, design), trials)
+            for kind, trials in (("figures", 1000), ("rows", 200))
+            for name, design in designs.items()
+        },
+        "intervals": {
+            f"{kind}, {name}, {outcome}": (partial(interval_holds, kind, outcome, design), trials)
+            for kind, trials in (("figures", 1000), ("chances", 1000), ("rows", 400))
+            for name, design in designs.items()
+            for outcome in ("normal", "lognormal")
+        },
+    }
+
+
+def quietly(trial: Callable[..., bool], *seed: int) -> bool:
+    with warnings.catch_warnings(action="ignore", category=shiftkit.ShiftkitWarning):
+        return trial(np.random.default_rng(seed))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(cases()), default=list(cases()))
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    for part in options.only:
+        for case, (name, (trial, count)) in enumerate(cases()[part].items()):
+            found = Parallel(options.jobs)(delayed(quietly)(trial, case, number) for number in range(count))
+            print(f"{part:<10}{name:<44}{np.mean(found):7.1%} of {count}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
