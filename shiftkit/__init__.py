@@ -2,38 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from shiftkit.errors import ShiftkitError, ShiftkitWarning
-from shiftkit.lazy import exports
+from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
+from shiftkit.base.lazy import exports
 
 if TYPE_CHECKING:
-    from shiftkit.evaluation.comparing import compare
-    from shiftkit.evaluation.comparison import Comparison
-    from shiftkit.evaluation.estimating import Estimate, estimate
-    from shiftkit.files.model_file import load, read_manifest, save
+    from shiftkit.evaluation.comparison.compare import compare
+    from shiftkit.evaluation.comparison.result import Comparison
+    from shiftkit.evaluation.estimation.estimate import estimate
+    from shiftkit.evaluation.estimation.result import Estimate
     from shiftkit.files.reading import read, scan
     from shiftkit.learning.fitting import fit
     from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
-    from shiftkit.registry import register
-    from shiftkit.targets import Moments, Sample, Selection
-    from shiftkit.weighing import weigh
-    from shiftkit.weights import Weights
+    from shiftkit.persistence.model_file import load, read_manifest, save
+    from shiftkit.strategies.registry import register
+    from shiftkit.targets.moments import Moments
+    from shiftkit.targets.sample import Sample
+    from shiftkit.targets.selection import Selection
+    from shiftkit.weighing.result import Weights
+    from shiftkit.weighing.weigh import weigh
 else:
-    __getattr__ = exports(
-        __name__,
-        {
-            "evaluation.comparing": "compare",
-            "evaluation.comparison": "Comparison",
-            "evaluation.estimating": "Estimate estimate",
-            "files.model_file": "load read_manifest save",
-            "files.reading": "read scan",
-            "learning.fitting": "fit",
-            "learning.models": "ShiftClassifier ShiftRegressor",
-            "registry": "register",
-            "targets": "Moments Sample Selection",
-            "weighing": "weigh",
-            "weights": "Weights",
-        },
-    )
+    __getattr__ = exports(__name__, __file__)
 
 __version__ = "0.1.0"
 __all__ = [

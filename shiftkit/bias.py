@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.numbers import to_numbers, to_weights
-from shiftkit.errors import ShiftkitError
 
 __all__ = ["bell", "draw", "ramp", "select", "step"]
 
-_HIGH, _LOW = 0.9, 0.1
+_HIGH, _LOW = 0.9, 0.1  # Tran and Aussem's chances.
 
 
 def step(values: Any, strength: float = 2.0) -> Vector:

@@ -2,54 +2,37 @@
 
 from typing import TYPE_CHECKING
 
-from shiftkit.errors import LearnerError, ShiftkitError, warn
-from shiftkit.hooks import Plugin, hookimpl
-from shiftkit.lazy import exports
+from shiftkit.base.errors import LearnerError, ShiftkitError, warn
+from shiftkit.base.lazy import exports
+from shiftkit.strategies.hooks import Plugin, hookimpl
 
 if TYPE_CHECKING:
-    from shiftkit.arrays import Array, Matrix, Vector, deal_folds, effective_size, random_positions
-    from shiftkit.contracts import Combiner, Learner, WeightEstimator
+    from shiftkit.base.arrays import Array, Matrix, Vector, deal_folds, effective_size, random_positions
+    from shiftkit.base.errors import listing
     from shiftkit.data.numbers import to_numbers, to_weights
     from shiftkit.data.places import column_of
     from shiftkit.data.rows import Rows
-    from shiftkit.errors import listing
     from shiftkit.learning.forwarding import fit_weighted, takes_weights
     from shiftkit.learning.predictor import Predictor
     from shiftkit.learning.training import Training
-    from shiftkit.moments.design import Design
-    from shiftkit.moments.functions import Designs, MomentFunctions, needs_column
-    from shiftkit.options import Range
-    from shiftkit.parallel import run
-    from shiftkit.pooling import Pooling
-    from shiftkit.shift import Shift
-    from shiftkit.specs import build_learner
+    from shiftkit.moments.functions import MomentFunctions, MomentMatrices, needs_column
+    from shiftkit.moments.functions import MomentMatrices as Designs
+    from shiftkit.moments.matrix import MomentMatrix
+    from shiftkit.moments.matrix import MomentMatrix as Design
+    from shiftkit.parallel.folds import cross_fit
+    from shiftkit.parallel.tasks import run
+    from shiftkit.shifts.pooling import Pooling
+    from shiftkit.shifts.shift import Shift
+    from shiftkit.strategies.contracts import Combiner, Curve, Learner, WeightEstimator
+    from shiftkit.strategies.options import Range
+    from shiftkit.strategies.specs import build_learner
 else:
-    __getattr__ = exports(
-        __name__,
-        {
-            "arrays": "Array Matrix Vector deal_folds effective_size random_positions",
-            "contracts": "Combiner Learner WeightEstimator",
-            "data.numbers": "to_numbers to_weights",
-            "data.places": "column_of",
-            "data.rows": "Rows",
-            "errors": "listing",
-            "learning.forwarding": "fit_weighted takes_weights",
-            "learning.predictor": "Predictor",
-            "learning.training": "Training",
-            "moments.design": "Design",
-            "moments.functions": "Designs MomentFunctions needs_column",
-            "options": "Range",
-            "parallel": "run",
-            "pooling": "Pooling",
-            "shift": "Shift",
-            "specs": "build_learner",
-        },
-    )
+    __getattr__ = exports(__name__, __file__)
 
 __all__ = [
-    "Array", "Combiner", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions", "Plugin",
-    "Pooling", "Predictor", "Range", "Rows", "Shift", "ShiftkitError", "Training", "Vector", "WeightEstimator",
-    "build_learner",
-    "column_of", "deal_folds", "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column",
-    "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
+    "Array", "Combiner", "Curve", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions",
+    "MomentMatrices", "MomentMatrix", "Plugin", "Pooling", "Predictor", "Range", "Rows", "Shift", "ShiftkitError",
+    "Training", "Vector", "WeightEstimator", "build_learner", "column_of", "cross_fit", "deal_folds",
+    "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column", "random_positions", "run",
+    "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from shiftkit.cli import main
-from shiftkit.registry import registry
+from shiftkit.strategies.registry import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -20,7 +20,7 @@ _TREES = (
 _STACK = _TREES + tuple(
     f"shiftkit_builtin.weights.stack.{name}"
     for name in (
-        *("stacking.Stack", "stacking.Candidates", "balancing.Nudge", "odds.Odds"),
+        *("stacking.Stack", "stacking.Candidates", "balancing.MeanAdjustment", "odds.Odds"),
         *("shapes.Bins", "shapes.Factor", "sparse.Sparse"),
     )
 )
@@ -69,10 +69,14 @@ def shiftkit_combiners() -> list[Plugin]:
     home = "shiftkit_builtin.combiners"
     return [
         Plugin(
-            "auto", "As much correction as is likely to help", f"{home}.auto:Auto", (), (*_TREES, f"{home}.lean.Lean")
+            "auto",
+            "As much correction as is likely to help",
+            f"{home}.auto:Auto",
+            (),
+            (*_TREES, f"{home}.relative.RelativeImportance"),
         ),
-        Plugin("weighted", "Train with the weights", f"{home}.plain:Weighted"),
-        Plugin("unweighted", "Train without them: the baseline", f"{home}.plain:Unweighted"),
+        Plugin("weighted", "Train with the weights", f"{home}.single:Weighted"),
+        Plugin("unweighted", "Train without them: the baseline", f"{home}.single:Unweighted"),
         Plugin(
             "hybrid-threshold",
             "The unweighted model for rows of low importance, else the weighted",

@@ -10,30 +10,20 @@ from typing import Any
 import click
 
 import shiftkit
+from shiftkit.base.errors import collecting
 from shiftkit.cli import printing
 from shiftkit.cli.running import progress_bars
 from shiftkit.data.tables import Table
-from shiftkit.errors import collecting
 from shiftkit.files.atomic import STANDARD_STREAM, check_output
 from shiftkit.files.reading import open_table
 from shiftkit.files.records import Dialect
-from shiftkit.parallel import on_cluster
-from shiftkit.results import Result
-from shiftkit.targets import Target
+from shiftkit.parallel.tasks import on_dask
+from shiftkit.problem.settings import Settings
+from shiftkit.targets.target import Target
+from shiftkit.weighing.summary import Result
 
 _INPUTS = ("source", "rows", "model", "moments", "target")
-_FOR_FACADE = (
-    "sample_weight",
-    "random_state",
-    "n_jobs",
-    "columns",
-    "ignore",
-    "categorical",
-    "trim",
-    "strata",
-    "clusters",
-    "fpc",
-)
+_FOR_FACADE = ("sample_weight", "random_state", "n_jobs", *Settings.__annotations__)
 _FOR_SAMPLE = {
     "target_weight": "weights",
     "target_strata": "strata",
@@ -44,8 +34,8 @@ _FOR_SAMPLE = {
 
 
 class Job:
-    def __init__(self, options: dict[str, Any], heard: list[str]) -> None:
-        self.options, self.heard = options, heard
+    def __init__(self, options: dict[str, Any], warnings: list[str]) -> None:
+        self.options, self.warnings = options, warnings
         self.dialect = Dialect(*(options[name] for name in ("encoding", "delimiter", "decimal", "sheet")))
 
     @property
@@ -73,11 +63,11 @@ class Job:
             for number, result in enumerate(results, 1):
                 path = first if number == 1 else first.with_stem(f"{first.stem}-{number}")
                 check_output(path, _inputs(self.options))
-                written.append(result.report(path, command, self.heard))
+                written.append(result.report(path, command, self.warnings))
         # Rows on standard output must not be mixed with the summary.
         stream = sys.stderr if str(self.options.get("output")) == STANDARD_STREAM else sys.stdout
         if self.options["as_json"]:
-            printing.show_json(content | {"warnings": self.heard}, stream)
+            printing.show_json(content | {"warnings": self.warnings}, stream)
             return
         for result in results:
             printing.show_result(result, stream)
@@ -115,5 +105,5 @@ def started() -> Iterator[Job]:
     with ExitStack() as stack:
         stack.enter_context(progress_bars())
         if options["scheduler"]:
-            stack.enter_context(on_cluster(options["scheduler"]))
+            stack.enter_context(on_dask(options["scheduler"]))
         yield Job(options, stack.enter_context(collecting()))

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from shiftkit.hooks import NOUNS, Kind
-from shiftkit.registry import registry
+from shiftkit.strategies.hooks import NOUNS, Kind
+from shiftkit.strategies.registry import registry
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, allow_dash=True)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from shiftkit.base.errors import warn
 from shiftkit.cli import options, printing
 from shiftkit.cli.running import guarded
-from shiftkit.errors import warn
-from shiftkit.hooks import HOOKS, NOUNS, Kind
-from shiftkit.options import options_of
-from shiftkit.registry import Entry, registry
+from shiftkit.strategies.hooks import HOOKS, NOUNS, Kind
+from shiftkit.strategies.options import options_of
+from shiftkit.strategies.registry import Entry, registry
 
 if TYPE_CHECKING:
     from shiftkit.testing import Outcome
@@ -64,8 +64,8 @@ def list_plugins(kind: Kind | None, as_json: bool) -> None:
 
 
 def _details(entry: Entry) -> dict[str, Any]:
-    from shiftkit.results import plain
-    from shiftkit.specs import CONTRACTS
+    from shiftkit.base.text import to_json
+    from shiftkit.strategies.specs import CONTRACTS
 
     cls = entry.load()
     # A dataclass without a docstring is given its signature as one.
@@ -75,13 +75,13 @@ def _details(entry: Entry) -> dict[str, Any]:
     return _facts(entry) | {
         "description": description.strip(),
         "reference": " ".join(reference.split()),
-        "capabilities": {name: plain(getattr(cls, name, None)) for name in capabilities},
+        "capabilities": {name: to_json(getattr(cls, name, None)) for name in capabilities},
         "options": [
             {
                 "name": name,
                 "takes": each.expects,
                 "required": each.required,
-                "default": None if each.required else plain(each.default),
+                "default": None if each.required else to_json(each.default),
             }
             for name, each in options_of(cls).items()
         ],

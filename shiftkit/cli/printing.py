@@ -10,10 +10,10 @@ import click
 from shiftkit.cli.running import printable
 
 if TYPE_CHECKING:
-    from shiftkit.results import Result
-    from shiftkit.weights import Weights
+    from shiftkit.weighing.result import Weights
+    from shiftkit.weighing.summary import Result
 
-_BALANCE_LINES = 10
+_BALANCE_LINES = 10  # The summary then fits a terminal.
 
 
 def show_json(content: Any, stream: TextIO | None = None) -> None:
@@ -44,7 +44,7 @@ def show_table(
 
 
 def show_result(result: "Result", stream: TextIO) -> None:
-    from shiftkit.evaluation.comparison import Comparison
+    from shiftkit.evaluation.comparison.result import Comparison
 
     if isinstance(result, Comparison):
         show_table(("", ""), result.facts().items(), stream)
@@ -56,22 +56,22 @@ def show_result(result: "Result", stream: TextIO) -> None:
     _show_balance(result.weighing(), stream)
 
 
-def _show_balance(found: "Weights", stream: TextIO) -> None:
-    from shiftkit.results import number
+def _show_balance(result: "Weights", stream: TextIO) -> None:
+    from shiftkit.base.text import number
 
-    order = found.balance["gap_before"].abs().nlargest(_BALANCE_LINES).index
-    values = ["before", "after", "target"] if found.balance["target"].notna().any() else ["before", "after"]
+    order = result.balance["gap_before"].abs().nlargest(_BALANCE_LINES).index
+    values = ["before", "after", "target"] if result.balance["target"].notna().any() else ["before", "after"]
     rows = [
         (row["variable"], row["level"], *(number(row[name]) for name in values))
-        for row in found.balance.loc[order].to_dict("records")
+        for row in result.balance.loc[order].to_dict("records")
     ]
-    if more := len(found.balance) - len(rows):
+    if more := len(result.balance) - len(rows):
         rows.append((f"and {more} more", ""))
     show_table(("Furthest apart", "", *(name.capitalize() for name in values)), rows, stream, 2)
 
 
 def _show_candidates(table: Any, stream: TextIO) -> None:
-    from shiftkit.evaluation.comparison import HEADER, line_of
+    from shiftkit.evaluation.comparison.result import HEADER, line_of
 
     rows = [("*" if row.recommended else "", *line_of(row)) for row in table.itertuples() if not row.error]
     show_table(("", *HEADER), rows, stream, 4)

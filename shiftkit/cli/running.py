@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from shiftkit.errors import ShiftkitError, ShiftkitWarning
+from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
 
 
 def printable(text: str) -> str:
@@ -91,7 +91,7 @@ def progress_bars() -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    from shiftkit.parallel import watching
+    from shiftkit.parallel.tasks import watching
 
     console = Console(stderr=True)
     columns = (

@@ -37,11 +37,11 @@ def weigh(
         target, source = job.target(), job.table("source")
         if output:
             check_room(source, [name], output)
-        found = shiftkit.weigh(source, target, label, weights, **job.shared)
+        weighing = shiftkit.weigh(source, target, label, weights, **job.shared)
         if output:
-            values = found.scaled(population) if population else found.values
+            values = weighing.scaled(population) if population else weighing.values
             write_rows(source, {name: values}, output, verbatim=verbatim)
-        job.finish(found.to_dict(), found)
+        job.finish(weighing.to_dict(), weighing)
 
 
 @click.command(cls=Command)
@@ -78,6 +78,6 @@ def estimate(
             "metric": metric,
             "level": level,
         }
-        found = [shiftkit.estimate(source, name, target, weights, **given, **job.shared) for name in column or [label]]
-        contents = [each.to_dict() for each in found]
-        job.finish(contents[-1] | {"estimates": contents} if len(found) > 1 else contents[0], *found)
+        result = [shiftkit.estimate(source, name, target, weights, **given, **job.shared) for name in column or [label]]
+        contents = [each.to_dict() for each in result]
+        job.finish(contents[-1] | {"estimates": contents} if len(result) > 1 else contents[0], *result)

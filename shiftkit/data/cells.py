@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shiftkit.base.errors import ShiftkitError, warn
 from shiftkit.data.numbers import to_weights
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling, with_weights
 from shiftkit.data.tables import MemoryTable, Table, per_row
-from shiftkit.errors import ShiftkitError, warn
 
 _COPIES = 20_000
 """As many rows as the default weights are fitted on."""

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit import limits
-from shiftkit.arrays import Array, Matrix, Vector, random_positions
+from shiftkit.base import limits
+from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
+from shiftkit.base.errors import ShiftkitError, flag, listing, warn
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_key, match_levels
 from shiftkit.data.numbers import is_numeric, to_numbers
-from shiftkit.data.places import column_of, match_column
+from shiftkit.data.places import column_of, match_column, origin_of
 from shiftkit.data.tables import Table
-from shiftkit.errors import ShiftkitError, flag, listing, warn
 
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS = 50_000  # A bound on cost. It meets nearly any form that 1 cell in 10,000 has.
 _UNUSABLE = {
     "date": "dates. To use one, derive a number from it, such as an age",
     "id": f"ids or free text. To use such a column, name it in {flag('categorical')}",
@@ -81,6 +81,12 @@ class Encoder:
     def only(self, names: Sequence[str]) -> "Encoder":
         return Encoder([column for column in self.columns if column.name in names])
 
+    def usable(self, owner: str) -> "Encoder":
+        if not self.columns:
+            aside = f" (left out: {listing(self.left_out)})" if self.left_out else ""
+            raise ShiftkitError(f"No column of {owner} can serve as a feature{aside}.")
+        return self
+
     def absent_from(self, columns: Sequence[str]) -> list[str]:
         """The features that have no column of their own among these."""
         taken = set(self.names) & set(columns)
@@ -90,7 +96,7 @@ class Encoder:
     def read(self, frame: pd.DataFrame) -> list[Array]:
         """The cells of each feature, typed as in the source."""
         if absent := self.absent_from(list(frame.columns)):
-            owner = frame.attrs.get("file", "these rows")
+            owner = origin_of(frame).file or "these rows"
             raise ShiftkitError(f"The source's columns {listing(absent)} are missing from {owner}.")
         return [column.read(frame) for column in self.columns]
 
@@ -119,17 +125,17 @@ class Encoder:
 
     def typed(self, frame: pd.DataFrame, cells: Sequence[Array]) -> pd.DataFrame:
         """The features as a frame in the source's spelling, for a learner that does its own encoding."""
-        found = {}
+        result = {}
         for column, values in zip(self.columns, cells, strict=True):
             given = column_of(frame, column.name).reset_index(drop=True)
             if column.levels is None:
-                found[column.name] = given if is_numeric(given) else values
+                result[column.name] = given if is_numeric(given) else values
             elif given.dtype == "str":
                 spelt = pd.Series(np.array([*column.levels, None, None])[values], dtype="str")
-                found[column.name] = spelt.where(values != UNKNOWN, given)
+                result[column.name] = spelt.where(values != UNKNOWN, given)
             else:
-                found[column.name] = given
-        return pd.DataFrame(found)
+                result[column.name] = given
+        return pd.DataFrame(result)
 
 
 def fit_encoder(table: Table, categorical: Sequence[str], weights: Vector | None) -> Encoder:

@@ -6,8 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.numbers import MISSING_WORDS, TRUTH_WORDS, as_text, is_numeric, looks_numeric
-from shiftkit.errors import ShiftkitError
+from shiftkit.data.places import origin_of
 
 ColumnKind: TypeAlias = Literal["number", "category", "date", "id", "empty"]
 
@@ -19,7 +20,7 @@ _DAY = (
 )
 _DATE = rf"(?:[a-z]+, )?(?:{_DAY})(?:,?[ t]{_TIME})?|{_TIME}"
 _ID_NAME = re.compile(r"(?i:^(?:.*[ _.-])?(?:id|uuid|index)$|^id[ _.-]|^unnamed: \d+$)|[a-z]I[dD]$")
-_FEW_LEVELS = 50
+_FEW_LEVELS = 50  # A convention: the states of the USA are still a category.
 
 
 def kind_of(column: pd.Series) -> ColumnKind:
@@ -63,7 +64,7 @@ def _holds_numbers(text: pd.Series, distinct: pd.Series) -> bool:
     few = len(distinct) <= _FEW_LEVELS
     if numeric.all():
         # Outside text files, a few whole numbers are stored as text on purpose.
-        return "delimiter" in text.attrs or not (few and distinct.str.fullmatch("[0-9]+").all())
+        return bool(origin_of(text).delimiter) or not (few and distinct.str.fullmatch("[0-9]+").all())
     if numeric.sum() > _FEW_LEVELS / 2 and numeric.mean() > 0.5:
         return True
     # A rare word among numbers is a slip, which reading the column will report. "0, 1, 2, 3+" is a category.

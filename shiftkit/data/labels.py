@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from shiftkit import limits
-from shiftkit.arrays import Array
+from shiftkit.base import limits
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.levels import level_key
 from shiftkit.data.numbers import TRUTH_WORDS, as_text, is_numeric, parse_numbers, to_numbers
 from shiftkit.data.places import place
-from shiftkit.errors import ShiftkitError, counted, flag, listing, warn
 
 TASKS = ("regression", "classification")
-_MOST_INFERRED_CLASSES = 10
+_MOST_INFERRED_CLASSES = 10  # A convention: the digits are classes.
 
 
 def refuse_missing(column: pd.Series, missing: Array, noun: str) -> None:

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array
+from shiftkit.base.arrays import Array
 from shiftkit.data.numbers import TRUTH_WORDS
 from shiftkit.data.places import STRAIGHT_QUOTES, folded
 
@@ -54,14 +54,14 @@ def match_levels(seen: Sequence[str], known: Sequence[str], *, merge: bool) -> A
     it can be indexed with the codes of `factorize`.
     """
     exact = {level: position for position, level in enumerate(known)}
-    found = np.array([*(exact.get(level, UNKNOWN) for level in seen), MISSING])
-    if (found != UNKNOWN).all():
-        return found
+    result = np.array([*(exact.get(level, UNKNOWN) for level in seen), MISSING])
+    if (result != UNKNOWN).all():
+        return result
     alike = defaultdict(list)
     for level, position in exact.items():
         alike[level_key(level)].append(position)
-    for at in np.flatnonzero(found == UNKNOWN).tolist():
+    for at in np.flatnonzero(result == UNKNOWN).tolist():
         choices = alike.get(level_key(seen[at]), [])
-        if len(choices) == 1 and (merge or choices[0] not in found):
-            found[at] = choices[0]
-    return found
+        if len(choices) == 1 and (merge or choices[0] not in result):
+            result[at] = choices[0]
+    return result

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shiftkit.arrays import Array, Vector
-from shiftkit.data.places import place
-from shiftkit.errors import ShiftkitError, counted, flag
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, counted, flag
+from shiftkit.data.places import Origin, origin_of, place
 
 MISSING_WORDS = (
     "",
@@ -79,12 +79,12 @@ def evident_mark(text: pd.Series) -> str | None:
     return _evident(_fits(_bare(text)))
 
 
-def _decimal_mark(column: pd.Series, bare: pd.Series, fits: dict[str, Array]) -> str:
+def _decimal_mark(column: pd.Series, origin: Origin, bare: pd.Series, fits: dict[str, Array]) -> str:
     """The user's word settles it; then the column's own cells; then the rest of its file."""
-    if mark := column.attrs.get("decimal") or _evident(fits) or column.attrs.get("usual_decimal"):
-        return str(mark)
+    if mark := origin.decimal or _evident(fits) or origin.usual_decimal:
+        return mark
     doubtful = bare.str.fullmatch(EITHER_MARK).to_numpy(bool)
-    if column.attrs.get("delimiter", ",") == ",":
+    if origin.delimiter in (None, ","):
         doubtful = doubtful & bare.str.contains(",").to_numpy(bool)
     if doubtful.any():
         raise ShiftkitError(
@@ -100,9 +100,9 @@ def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     none = np.zeros(len(column), dtype=bool)
     if is_numeric(column):
         return column.to_numpy(np.float64, na_value=np.nan), none
-    text, attrs = as_text(column), column.attrs
-    usual = "." if attrs.get("delimiter", ",") == "," else None
-    if (attrs.get("decimal") or attrs.get("usual_decimal") or usual) == ".":
+    text, origin = as_text(column), origin_of(column)
+    usual = "." if origin.delimiter in (None, ",") else None
+    if (origin.decimal or origin.usual_decimal or usual) == ".":
         with suppress(pa.ArrowInvalid):  # Plain numbers, by far the commonest case, need no patterns.
             return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False), none
     lower = text.str.lower()
@@ -111,7 +111,7 @@ def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
         return lower.map(TRUTH_WORDS).to_numpy(np.float64), none
     bare = _bare(text)
     fits = _fits(bare)
-    mark = _decimal_mark(column, bare, fits)
+    mark = _decimal_mark(column, origin, bare, fits)
     plain = bare.where(fits[mark]).str.replace(f"[^0-9eE{mark}+-]", "", regex=True).str.replace(",", ".")
     values = pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values / np.where(text.str.contains("%").to_numpy(bool), 100, 1), ~fits[mark] & ~missing

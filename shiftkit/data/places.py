@@ -1,16 +1,38 @@
-"""Finding a column by name, and saying where a cell is."""
+"""Where a table came from, finding a column by name, and saying where a cell is."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array
-from shiftkit.errors import ShiftkitError, listing, suggestion
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError, listing, suggestion
 
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+class Origin(NamedTuple):
+    """The file that cells came from, and how it writes numbers."""
+
+    file: str | None = None
+    delimiter: str | None = None
+    """None where the format gives each column a type."""
+    decimal: str | None = None
+    """The mark that the user named."""
+    usual_decimal: str | None = None
+    """The mark that the file's columns show."""
+
+    def mark(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Users and plugins hold plain frames, and `attrs` alone follows one into its slices and columns."""
+        frame.attrs = {"shiftkit": self}  # A tuple, since pandas saves attrs as JSON.
+        return frame
+
+
+def origin_of(cells: pd.DataFrame | pd.Series) -> Origin:
+    return Origin(*cells.attrs.get("shiftkit", ()))
 
 
 def folded(text: str) -> str:
@@ -36,16 +58,16 @@ def match_column(name: str, columns: Iterable[str]) -> str | None:
 def find_column(name: str, columns: Iterable[str], owner: str) -> str:
     """As `match_column`, but a missing column is an error."""
     names = list(columns)
-    if (found := match_column(str(name), names)) is None:
+    if (result := match_column(str(name), names)) is None:
         raise ShiftkitError(f'There is no column "{name}" in {owner}. {suggestion(str(name), names)}')
-    return found
+    return result
 
 
 def column_of(frame: pd.DataFrame, name: str) -> pd.Series:
     """The column of a frame that goes by `name`."""
     if name in frame.columns:
         return frame[name]
-    return frame[find_column(name, frame.columns, frame.attrs.get("file", "the rows"))]
+    return frame[find_column(name, frame.columns, origin_of(frame).file or "the rows")]
 
 
 def place(column: pd.Series | pd.DataFrame, at_fault: Array) -> str:
@@ -54,4 +76,4 @@ def place(column: pd.Series | pd.DataFrame, at_fault: Array) -> str:
     if column.index.names == ["row", "file"]:
         return "row {} of {}".format(*label)
     where = f"{'line' if column.index.name == 'line' else 'row'} {label}"
-    return f"{where} of {column.attrs['file']}" if "file" in column.attrs else where
+    return f"{where} of {file}" if (file := origin_of(column).file) else where

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Matrix, Vector, random_positions
+from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
+from shiftkit.base.errors import ContractError, ShiftkitError
 from shiftkit.data.encoding import Encoder, LazyEncoder
 from shiftkit.data.labels import read_label
 from shiftkit.data.places import column_of
 from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
-from shiftkit.errors import ContractError, ShiftkitError
-from shiftkit.parallel import run
+from shiftkit.parallel.tasks import run
 
 T = TypeVar("T")
 
@@ -47,9 +47,11 @@ class Rows:
         return len(self.table)
 
     @property
-    def design(self) -> Vector | None:
+    def design_weights(self) -> Vector | None:
         """The design weights, or None if there are none."""
         return self.sampling.weights
+
+    design = design_weights  # Its name in 0.1.
 
     @property
     def in_memory(self) -> bool:
@@ -99,7 +101,7 @@ class Rows:
     @property
     def weights(self) -> Vector:
         """Design weights, of mean 1 over the whole table."""
-        return np.ones(len(self)) if self.design is None else self.design
+        return np.ones(len(self)) if self.design_weights is None else self.design_weights
 
     def column(self, name: str) -> pd.Series:
         """One column of `frame`, matched by name."""
@@ -134,11 +136,11 @@ class Rows:
         def checked(block: Rows) -> Vector:
             return one_number_each(function(block), len(block))
 
-        found, start = np.empty(len(self)), 0
+        result, start = np.empty(len(self)), 0
         for values in self.each(checked):
-            found[start : start + len(values)] = values
+            result[start : start + len(values)] = values
             start += len(values)
-        return found
+        return result
 
     def each(self, function: Callable[["Rows"], T]) -> Iterator[T]:
         """`function(block)` for each block in order."""
@@ -184,7 +186,7 @@ def one_number_each(given: Any, n_rows: int) -> Vector:
 
 def total(terms: Iterator[Any]) -> Any:
     """Add numbers, arrays, or tuples of them, in order."""
-    found = next(terms)
+    result = next(terms)
     for term in terms:
-        found = tuple(a + b for a, b in zip(found, term, strict=True)) if type(term) is tuple else found + term
-    return found
+        result = tuple(a + b for a, b in zip(result, term, strict=True)) if type(term) is tuple else result + term
+    return result

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, counted, listing, warn
 from shiftkit.data.labels import refuse_missing
 from shiftkit.data.levels import MISSING, factorize
 from shiftkit.data.numbers import to_weights
 from shiftkit.data.places import place
 from shiftkit.data.tables import Table, per_row
-from shiftkit.errors import ShiftkitError, counted, listing, warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,9 @@ class Sampling:
 
     def of_units(self, of_rows: Array) -> Array:
         """A value that the rows of a unit share, for each unit."""
-        found = np.empty(self.n_units + 1, of_rows.dtype)
-        found[self.units] = of_rows
-        return found[:-1]
+        result = np.empty(self.n_units + 1, of_rows.dtype)
+        result[self.units] = of_rows
+        return result[:-1]
 
     @cached_property
     def unit_strata(self) -> Array:

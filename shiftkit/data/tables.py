@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from shiftkit.arrays import Array
-from shiftkit.data.places import column_of, find_column
-from shiftkit.errors import ShiftkitError
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.places import Origin, column_of, find_column, origin_of
 
-BLOCK_ROWS = 65_536
+BLOCK_ROWS = 65_536  # PyArrow's own size of a batch.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Table(ABC):
 
     name: str
     columns: list[str]
+    origin = Origin()
     shared: bool = False
     """Whether other processes and machines can read the parts."""
 
@@ -66,14 +67,14 @@ class Table(ABC):
 
     def take(self, positions: Array) -> pd.DataFrame:
         """The rows at these positions, which are in rising order."""
-        found, start = [], 0
+        result, start = [], 0
         for frame in self.frames():
             first, last = np.searchsorted(positions, [start, start + len(frame)])
-            found.append(frame.take(positions[first:last] - start))
+            result.append(frame.take(positions[first:last] - start))
             start += len(frame)
             if last == len(positions):
                 break
-        return joined(found)
+        return joined(result)
 
     def working(self) -> "Table":
         """The form to compute on: this table, unless it is better read into memory."""
@@ -83,8 +84,8 @@ class Table(ABC):
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Frames end to end. Where they come from several files, the label of each row names its file."""
     whole = pd.concat(frames)
-    if len({frame.attrs.get("file") for frame in frames}) > 1:
-        files = pd.Categorical([frame.attrs["file"] for frame in frames]).repeat([len(frame) for frame in frames])
+    if len(set(names := [origin_of(frame).file for frame in frames])) > 1:
+        files = pd.Categorical(names).repeat([len(frame) for frame in frames])
         whole.index = pd.MultiIndex.from_arrays([whole.index, files], names=["row", "file"])
     return whole
 
@@ -93,8 +94,8 @@ class MemoryTable(Table):
     """A pandas frame as a Table."""
 
     def __init__(self, frame: pd.DataFrame, name: str = "the rows") -> None:
-        self.frame = frame
-        self.name = frame.attrs.get("file", name)
+        self.frame, self.origin = frame, origin_of(frame)
+        self.name = self.origin.file or name
         self.columns = list(frame.columns)
 
     def __len__(self) -> int:

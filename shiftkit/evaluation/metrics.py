@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, listing, suggestion, warn
 from shiftkit.data.labels import read_label
 from shiftkit.data.levels import UNKNOWN, factorize, level_text, match_levels
-from shiftkit.errors import ShiftkitError, listing, suggestion, warn
 
 REGRESSION = ("mse", "mae")
 CLASSIFICATION = ("brier", "accuracy", "log-loss", "auc")

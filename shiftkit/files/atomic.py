@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from shiftkit.errors import ShiftkitError
+from shiftkit.base.errors import ShiftkitError
 
 STANDARD_STREAM = "-"
 

@@ -7,13 +7,13 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
+from shiftkit.base.errors import ShiftkitError, counted, warn
 from shiftkit.data.numbers import MISSING_WORDS, looks_numeric
 from shiftkit.data.places import folded
 from shiftkit.data.tables import BLOCK_ROWS
-from shiftkit.errors import ShiftkitError, counted, warn
 from shiftkit.files.records import Record
 
-_LOOKED_AT = 100
+_LOOKED_AT = 100  # Rows. Far more than any title takes.
 _TOTALS = ("total", "totals", "total:", "sum", "grand total")
 
 

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from shiftkit.base.errors import ShiftkitError, listing
+from shiftkit.data.places import Origin
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
-from shiftkit.errors import ShiftkitError, listing
 
 LINE = "__line__"
 """In a file spooled from text, the column that holds each row's line."""
-_PART_ROWS = 500_000
+_PART_ROWS = 500_000  # Enough work to outweigh the cost of a task.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Piece:
     """Some row groups of one file."""
 
     path: Path
-    shown: str
+    origin: Origin
     groups: tuple[int, ...]
     first_row: int
     n_rows: int
@@ -44,26 +44,25 @@ class _Piece:
                         table = table.append_column(name, pa.repeat(pa.scalar(cell, pa.string()), len(batch)))
                     yield table.select(columns).replace_schema_metadata()
         except (OSError, pa.ArrowException) as error:
-            raise ShiftkitError(f"Cannot read {self.shown}: {error}") from error
+            raise ShiftkitError(f"Cannot read {self.origin.file}: {error}") from error
 
-    def frames(self, columns: Sequence[str], attrs: dict[str, Any]) -> Iterator[pd.DataFrame]:
-        row, spooled = self.first_row + 1, "delimiter" in attrs
+    def frames(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
+        row, spooled = self.first_row + 1, self.origin.delimiter
         for batch in self.batches([*columns, LINE] if spooled else columns):
             frame = batch.to_pandas(use_threads=False)
             frame.index = (
                 pd.Index(frame.pop(LINE), name="line") if spooled else pd.RangeIndex(row, row := row + len(batch))
             )
-            frame.attrs = {"file": self.shown, **attrs}
-            yield frame
+            yield self.origin.mark(frame)
 
 
 class ParquetTable(Table):
     """One Parquet file, or all those under a folder in the order of their names."""
 
-    def __init__(self, path: Path, *, stream: bool = True, attrs: dict[str, Any] | None = None) -> None:
-        self.attrs, self.stream = attrs or {}, stream
-        self.path = self.name = self.attrs.get("file", str(path))
-        self.shared = "delimiter" not in self.attrs
+    def __init__(self, path: Path, *, stream: bool = True, origin: Origin | None = None) -> None:
+        self.origin, self.stream = origin or Origin(str(path)), stream
+        self.path = self.name = str(self.origin.file)
+        self.shared = origin is None
         self._pieces: list[_Piece] = []
         files = [path] if not path.is_dir() else sorted(f for f in path.rglob("*") if _is_data(f.relative_to(path)))
         if not files:
@@ -82,13 +81,14 @@ class ParquetTable(Table):
             raise ShiftkitError(f'The column name "{twice[0]}" stands twice in {file}. Rename one.')
         pairs = (folder.partition("=") for folder in folders)
         partition = tuple((name, value) for name, equals, value in pairs if equals and name not in schema.names)
+        origin = Origin(str(file)) if self.shared else self.origin
         groups: list[int] = []
         first = rows = 0
         for group in range(metadata.num_row_groups):
             groups.append(group)
             rows += metadata.row_group(group).num_rows
             if rows >= _PART_ROWS or (rows and group == metadata.num_row_groups - 1):
-                self._pieces.append(_Piece(file.resolve(), str(file), tuple(groups), first, rows, partition))
+                self._pieces.append(_Piece(file.resolve(), origin, tuple(groups), first, rows, partition))
                 groups, first, rows = [], first + rows, 0
         return pa.schema([*schema, *(pa.field(name, pa.string()) for name, _ in partition)])
 
@@ -96,10 +96,10 @@ class ParquetTable(Table):
         return sum(piece.n_rows for piece in self._pieces)
 
     def parts(self) -> list[Part]:
-        found, start = [], 0
+        result, start = [], 0
         for piece in self._pieces:
-            found.append(Part(start, start := start + piece.n_rows, partial(piece.frames, self.columns, self.attrs)))
-        return found
+            result.append(Part(start, start := start + piece.n_rows, partial(piece.frames, self.columns)))
+        return result
 
     def only(self, columns: Sequence[str]) -> "ParquetTable":
         narrower = copy.copy(self)
@@ -113,9 +113,7 @@ class ParquetTable(Table):
                 yield batch.cast(schema)
 
     def load(self) -> pd.DataFrame:
-        frame = super().load()
-        frame.attrs = {"file": self.name, **self.attrs}
-        return frame
+        return self.origin.mark(super().load())
 
     def working(self) -> Table:
         return self if self.stream or not len(self) else MemoryTable(self.load())

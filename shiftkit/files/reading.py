@@ -20,9 +20,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.numbers import evident_mark, looks_numeric
+from shiftkit.data.places import Origin
 from shiftkit.data.tables import MemoryTable, Table
-from shiftkit.errors import ShiftkitError
 from shiftkit.files import records
 from shiftkit.files.layout import frames_of
 from shiftkit.files.parquet import LINE, ParquetTable
@@ -93,13 +94,10 @@ def open_table(path: Path, dialect: Dialect, stream: bool | None = None) -> Tabl
                 delimiter, rows = records.delimited_records(text, path, dialect.delimiter)
             frames = frames_of(rows, name, ragged=format_of(path) == "xlsx")
             first = next(frames)
-            attrs = {"file": name, "delimiter": delimiter, "decimal": dialect.decimal}
-            attrs["usual_decimal"] = _usual_decimal(first)
+            origin = Origin(name, delimiter, dialect.decimal, _usual_decimal(first))
             if stream:
-                return _spooled(chain([first], frames), attrs)
-            frame = pd.concat([first, *frames])
-            frame.attrs = attrs
-            return MemoryTable(frame)
+                return _spooled(chain([first], frames), origin)
+            return MemoryTable(origin.mark(pd.concat([first, *frames])))
 
 
 def _usual_decimal(frame: pd.DataFrame) -> str | None:
@@ -113,7 +111,7 @@ def _usual_decimal(frame: pd.DataFrame) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def _spooled(frames: Iterator[pd.DataFrame], attrs: dict[str, Any]) -> Table:
+def _spooled(frames: Iterator[pd.DataFrame], origin: Origin) -> Table:
     """Text is parsed once, into a temporary Parquet file that later passes read many times faster."""
     keeper = _Folder()
     path = keeper.path / "rows.parquet"
@@ -122,7 +120,7 @@ def _spooled(frames: Iterator[pd.DataFrame], attrs: dict[str, Any]) -> Table:
     with pq.ParquetWriter(path, first.schema, use_dictionary=False, write_statistics=False) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
-    spooled = ParquetTable(path, attrs=attrs)
+    spooled = ParquetTable(path, origin=origin)
     vars(spooled)["_keeper"] = keeper
     return spooled
 

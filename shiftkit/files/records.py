@@ -17,16 +17,16 @@ from typing import Any, BinaryIO, cast
 import charset_normalizer
 import clevercsv
 
-from shiftkit import limits
+from shiftkit.base import limits
+from shiftkit.base.errors import ShiftkitError, listing, suggestion
 from shiftkit.data.numbers import EITHER_MARK
-from shiftkit.errors import ShiftkitError, listing, suggestion
 from shiftkit.files.atomic import STANDARD_STREAM
 
 Record = tuple[int, list[str]]
 """A line number and its cells."""
 
-_DIALECT_CHARACTERS = 20_000
-_DECODING_BYTES = 4_000_000
+_DIALECT_CHARACTERS = 20_000  # A hundred ordinary lines; detection is slow on more.
+_DECODING_BYTES = 4_000_000  # A bound on the cost of detection.
 
 
 @dataclass

@@ -13,15 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from shiftkit.arrays import Array
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError, counted, warn
 from shiftkit.data.numbers import looks_numeric
-from shiftkit.data.tables import MemoryTable, Table
-from shiftkit.errors import ShiftkitError, counted, warn
+from shiftkit.data.tables import Table
 from shiftkit.files.atomic import replacing
 from shiftkit.files.reading import format_of
-from shiftkit.parallel import progress
+from shiftkit.parallel.tasks import progress
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less the header.
 _WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})?$"
 _PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?)?$"
 """Numbers that lose nothing when stored as numbers: no leading zeros, and no more digits than fit."""
@@ -63,10 +63,9 @@ def write_rows(table: Table, added: Mapping[str, Array], path: Path, *, verbatim
 
 def _number_types(table: Table) -> dict[str, pa.DataType]:
     """Columns of a text file that typed formats should hold as numbers."""
-    attrs = table.frame.attrs if isinstance(table, MemoryTable) else getattr(table, "attrs", {})
-    if "delimiter" not in attrs:
+    if not table.origin.delimiter:
         return {}
-    dotted = (attrs["decimal"] or attrs["usual_decimal"]) != ","
+    dotted = (table.origin.decimal or table.origin.usual_decimal) != ","
     fitting = {pattern: set(table.columns) for pattern in ([_PLAIN, _WHOLE] if dotted else [_WHOLE])}
     for batch in table.batches():
         for pattern, names in fitting.items():

@@ -8,25 +8,24 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import ParameterGrid
 
-from shiftkit.arrays import Array, Vector
-from shiftkit.contracts import Combiner, Learner, WeightEstimator
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, blaming, flag, suggestion, warn
 from shiftkit.data.labels import classes_of, read_label
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import MemoryTable
-from shiftkit.errors import ShiftkitError, blaming, flag, suggestion, warn
 from shiftkit.learning.inputs import Inputs
 from shiftkit.learning.predictor import Trainer
 from shiftkit.learning.training import Training
-from shiftkit.options import options_of
-from shiftkit.problem import Problem
-from shiftkit.shift import Shift
-from shiftkit.specs import build_learner, name_of, resolve, spec_of
+from shiftkit.problem.problem import Problem, Weighing
+from shiftkit.strategies.contracts import Combiner, Learner
+from shiftkit.strategies.options import options_of
+from shiftkit.strategies.specs import build_learner, name_of, resolve, spec_of
 
-_KERNEL_ROWS = 50_000
+_KERNEL_ROWS = 50_000  # A kernel matrix then has billions of cells.
 
 
 @dataclass
-class Lesson:
+class TrainingData:
     """The labelled rows of a problem, in memory, ready for any learner."""
 
     rows: Rows
@@ -37,12 +36,12 @@ class Lesson:
     resample: bool
 
     @classmethod
-    def of(cls, problem: Problem, task: str, resample: bool) -> "Lesson":
+    def of(cls, problem: Problem, task: str, resample: bool) -> "TrainingData":
         assert problem.label is not None
         table = MemoryTable(problem.table.load(), problem.table.name)
         y = read_label(table.column(problem.label), task)
         classes = classes_of(y, problem.label) if task == "classification" else None
-        rows = Rows(table, problem.usable_encoder(), problem.sampling, n_jobs=problem.settings.n_jobs)
+        rows = Rows(table, problem.encoder().usable(table.name), problem.sampling, n_jobs=problem.n_jobs)
         return cls(rows, y if classes is not None else y.astype(np.float64), task, classes, problem.seed, resample)
 
     def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:
@@ -68,17 +67,13 @@ class Lesson:
         return Training(X, self.y, importance, rows.weights, trainer, dependence, self.seed, rows.n_jobs, clusters)
 
 
-def label_dependence(estimator: WeightEstimator, shift: Shift, declared: bool) -> bool | None:
-    """Chances and weights that were made elsewhere may depend on the label without our knowing."""
-    return declared or (None if shift.kind == "selection" or estimator.reserved_columns() else False)
-
-
 def _has_kernel(estimator: Any) -> bool:
     return any(name.rpartition("__")[2] == "kernel" for name in estimator.get_params())
 
 
-def check_composition(estimator: WeightEstimator, depends_on_label: bool, trainer: Trainer, combiner: Combiner) -> None:
+def check_composition(weighing: Weighing, trainer: Trainer, combiner: Combiner) -> None:
     """Refuse, before any work, what cannot work."""
+    estimator, depends_on_label = weighing.estimator, weighing.depends_on_label
     if combiner.uses_weights and not estimator.always_equal:
         trainer.require_weights()
     if combiner.needs_importance and (depends_on_label or not estimator.weighs_new_rows):
@@ -97,14 +92,14 @@ def fit_combiner(combiner: Combiner, training: Training) -> None:
 def combined(combiner: Combiner, X: Any, importance: Vector | None, classes: Array | None) -> Array:
     """A combiner's checked predictions."""
     with blaming(f'Predicting with the combiner "{name_of(combiner)}"'):
-        found = np.asarray(combiner.predict(X, importance), dtype=np.float64)
+        result = np.asarray(combiner.predict(X, importance), dtype=np.float64)
     shape = (len(X),) if classes is None else (len(X), len(classes))
-    if found.shape != shape or not np.isfinite(found).all():
+    if result.shape != shape or not np.isfinite(result).all():
         raise ShiftkitError(
             f'The combiner "{name_of(combiner)}" or its learner gave predictions that are not finite, or of '
-            f"shape {found.shape} in place of {shape}."
+            f"shape {result.shape} in place of {shape}."
         )
-    return found
+    return result
 
 
 def variants_of(learner: Any, grid: Mapping[str, Sequence[Any]] | None) -> list[Any]:
@@ -115,20 +110,20 @@ def variants_of(learner: Any, grid: Mapping[str, Sequence[Any]] | None) -> list[
             raise ShiftkitError(f'"{name_of(learner)}" has no option {key} to tune. {suggestion(key, known)}')
         if isinstance(values, str) or not np.iterable(values) or not len(values):
             raise ShiftkitError(f"Give a list of values to try for the option {key}.")
-    found = []
+    result = []
     for point in ParameterGrid({key: list(values) for key, values in (grid or {}).items()}):
         for key, value in point.items():
             if isinstance(learner, Learner) and isinstance(value, str):
                 point[key] = options[key].parse(value, name_of(learner))
-        found.append(resolve("learner", resolve("learner", learner).set_params(**point)))
-    return found
+        result.append(resolve("learner", resolve("learner", learner).set_params(**point)))
+    return result
 
 
-def tuned(lesson: Lesson, training: Training, variants: list[Any]) -> tuple[Any, dict[str, float]]:
+def tuned(data: TrainingData, training: Training, variants: list[Any]) -> tuple[Any, dict[str, float]]:
     """The variant of least importance-weighted cross-validated loss, and the loss of each."""
     losses = []
     for variant in variants:
-        trial = replace(training, trainer=lesson.trainer(variant)[0])
+        trial = replace(training, trainer=data.trainer(variant)[0])
         (predictions,) = trial.out_of_fold([trial.importance])
         losses.append(float(np.average(trial.loss(predictions), weights=trial.weights)))
     return variants[int(np.argmin(losses))], dict(zip(map(spec_of, variants), losses, strict=True))

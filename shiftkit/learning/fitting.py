@@ -1,20 +1,21 @@
 """`fit`: biased rows in, a model for the target population out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from sklearn.base import is_classifier, is_regressor
 
-from shiftkit.contracts import Learner
+from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.labels import infer_task
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
-from shiftkit.errors import ShiftkitError, collecting
 from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
-from shiftkit.problem import Names
-from shiftkit.specs import resolve
-from shiftkit.targets import Target
+from shiftkit.problem.settings import RowSettings, Settings, takes
+from shiftkit.strategies.contracts import Learner
+from shiftkit.strategies.specs import resolve
+from shiftkit.targets.target import Target
 
 
+@takes(Settings)
 def fit(
     X: Any,
     y: Any,
@@ -27,15 +28,9 @@ def fit(
     random_state: Any = 0,
     n_jobs: int | None = None,
     *,
-    columns: Names = None,
-    ignore: Names = None,
-    categorical: Names = None,
-    trim: float | None = None,
     resample: bool = False,
     tune: Mapping[str, Sequence[Any]] | None = None,
-    strata: Any = None,
-    clusters: Any = None,
-    fpc: Any = None,
+    **settings: Unpack[Settings],
 ) -> ShiftRegressor | ShiftClassifier:
     """Weigh the rows, and train a model for the target.
 
@@ -44,24 +39,13 @@ def fit(
     cross-validation. `weigh` describes the other options.
     """
     table = in_memory(X)
-    with collecting() as heard:
+    with collecting() as warnings:
         task = choose_task(table, y, task, [learner])
-    model = (ShiftRegressor if task == "regression" else ShiftClassifier)(
-        weights,
-        learner,
-        combiner,
-        random_state,
-        n_jobs,
-        columns=columns,
-        ignore=ignore,
-        categorical=categorical,
-        trim=trim,
-        resample=resample,
-        tune=tune,
-    )
-    model.fit(table, y, target, sample_weight, strata=strata, clusters=clusters, fpc=fpc).summary_["warnings"][:0] = (
-        heard
-    )
+    given: dict[str, Any] = dict(settings)
+    drawn = {key: given.pop(key, None) for key in RowSettings.__annotations__}
+    cls = ShiftRegressor if task == "regression" else ShiftClassifier
+    model = cls(weights, learner, combiner, random_state, n_jobs, resample=resample, tune=tune, **given)
+    model.fit(table, y, target, sample_weight, **drawn).summary_["warnings"][:0] = warnings
     return model
 
 

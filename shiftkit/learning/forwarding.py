@@ -6,9 +6,10 @@ from typing import Any
 from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
 
 _INNER = ("estimator", "regressor")
 
@@ -76,5 +77,6 @@ def _drop_requests(part: Any) -> None:
         for each in part:
             _drop_requests(each)
     elif hasattr(part, "get_metadata_routing") and not isinstance(part, type):
-        vars(part).pop("_metadata_request", None)
+        for name in [name for name, value in vars(part).items() if isinstance(value, MetadataRequest)]:
+            delattr(part, name)
         _drop_requests(list(vars(part).values()))

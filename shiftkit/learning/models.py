@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,24 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, counted, listing, warn
+from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import MemoryTable, Table, as_table
-from shiftkit.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.learning import composing
-from shiftkit.learning.composing import Lesson
-from shiftkit.parallel import one_thread
-from shiftkit.problem import Names, Problem, Settings, estimator_for
-from shiftkit.recipes import recipe_of
-from shiftkit.registry import registry
-from shiftkit.results import Result, detail_lines, plain
-from shiftkit.specs import resolve, spec_of
-from shiftkit.targets import Target
-from shiftkit.weighing import find_weights
-from shiftkit.weights import Weights
+from shiftkit.learning.composing import TrainingData
+from shiftkit.parallel.tasks import one_thread
+from shiftkit.problem.problem import posed
+from shiftkit.problem.recipes import recipe_of
+from shiftkit.problem.settings import ModelSettings, RowSettings, takes
+from shiftkit.strategies.registry import registry
+from shiftkit.strategies.specs import resolve, spec_of
+from shiftkit.targets.target import Target
+from shiftkit.weighing.result import Weights
+from shiftkit.weighing.summary import Result
+from shiftkit.weighing.weigh import find_weights
 
 
 class ShiftModel(Result, BaseEstimator):
@@ -37,6 +39,7 @@ class ShiftModel(Result, BaseEstimator):
     weights_: Weights | None
     """The weights of the source's rows. Not kept by `save` or pickle, since they hold the source."""
 
+    @takes(ModelSettings)
     def __init__(
         self,
         weights: Any = "auto",
@@ -45,35 +48,22 @@ class ShiftModel(Result, BaseEstimator):
         random_state: Any = 0,
         n_jobs: int | None = None,
         *,
-        columns: Names = None,
-        ignore: Names = None,
-        categorical: Names = None,
-        trim: float | None = None,
         resample: bool = False,
         tune: Mapping[str, Sequence[Any]] | None = None,
+        **settings: Unpack[ModelSettings],
     ) -> None:
         self.weights = weights
         self.learner = learner
         self.combiner = combiner
         self.random_state = random_state
         self.n_jobs = n_jobs
-        self.columns = columns
-        self.ignore = ignore
-        self.categorical = categorical
-        self.trim = trim
         self.resample = resample
         self.tune = tune
+        self.__dict__.update(dict.fromkeys(ModelSettings.__annotations__) | settings)
 
+    @takes(RowSettings)
     def fit(
-        self,
-        X: Any,
-        y: Any,
-        target: Target | None = None,
-        sample_weight: Any = None,
-        *,
-        strata: Any = None,
-        clusters: Any = None,
-        fpc: Any = None,
+        self, X: Any, y: Any, target: Target | None = None, sample_weight: Any = None, **drawn: Unpack[RowSettings]
     ) -> Self:
         """Weigh the rows and train. Without a target there is no correction, and this is the plain learner."""
         if y is None:
@@ -82,52 +72,39 @@ class ShiftModel(Result, BaseEstimator):
             check_array(X, dtype=None, ensure_all_finite=False)
         if not isinstance(y, str) and not _has_names(y):
             y = column_or_1d(y, warn=True)
-        with one_thread(), collecting() as heard:
-            estimator = estimator_for(self.weights, target)
+        settings = {key: getattr(self, key) for key in (*ModelSettings.__annotations__, "random_state", "n_jobs")}
+        with posed(X, y, target, self.weights, sample_weight=sample_weight, **settings, **drawn) as problem:
             variants = composing.variants_of(resolve("learner", self.learner), self.tune)
-            combiner = resolve("combiner", self.combiner)
-            settings = Settings(
-                self.columns,
-                self.ignore,
-                self.categorical,
-                self.trim,
-                self.random_state,
-                self.n_jobs,
-                strata,
-                clusters,
-                fpc,
+            combiner, data = resolve("combiner", self.combiner), TrainingData.of(problem, self.task, self.resample)
+            learner, (trainer, inputs), weighing = variants[0], data.trainer(variants[0]), problem.weighing()
+            composing.check_composition(weighing, trainer, combiner)
+            weights = find_weights(problem, weighing)
+            training = data.training(
+                inputs.of(data.rows), trainer, weights.source_importance, weighing.label_dependence
             )
-            problem = Problem(X, y, target, sample_weight, settings, estimator.reserved_columns())
-            lesson = Lesson.of(problem, self.task, self.resample)
-            learner, (trainer, inputs) = variants[0], lesson.trainer(variants[0])
-            shift, depends_on_label = problem.shift_for(estimator)
-            composing.check_composition(estimator, depends_on_label, trainer, combiner)
-            found = find_weights(problem, estimator, shift, depends_on_label)
-            dependence = composing.label_dependence(estimator, shift, depends_on_label)
-            training = lesson.training(inputs.of(lesson.rows), trainer, found.source_importance, dependence)
             losses: dict[str, float] = {}
             if len(variants) > 1:
-                learner, losses = composing.tuned(lesson, training, variants)
-                training = replace(training, trainer=lesson.trainer(learner)[0])
+                learner, losses = composing.tuned(data, training, variants)
+                training = replace(training, trainer=data.trainer(learner)[0])
             if target is None and sample_weight is not None:
                 training.trainer.scale = problem.sampling.scale
             composing.fit_combiner(combiner, training)
-        self.weights_, self.inputs_, self.combiner_ = found, inputs, combiner
-        self.importance_ = found.function if combiner.needs_importance else None
+        self.weights_, self.inputs_, self.combiner_ = weights, inputs, combiner
+        self.importance_ = weights.function if combiner.needs_importance else None
         self.has_probabilities_ = hasattr(trainer.estimator, "predict_proba")
-        if lesson.classes is not None:
-            self.classes_ = lesson.classes
+        if data.classes is not None:
+            self.classes_ = data.classes
         self.n_features_in_ = len(problem.given_columns)
         self.source_columns_ = problem.given_columns
-        self.fingerprint_ = fingerprint(lesson.rows)
+        self.fingerprint_ = fingerprint(data.rows)
         names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
         options = {"task": self.task, "resample": self.resample or None, "tune": self.tune}
         self.recipe_ = recipe_of("fit", problem, **names, **options)
-        entries = filter(None, map(registry().entry_of, (estimator, learner, combiner)))
+        entries = filter(None, map(registry().entry_of, (problem.estimator, learner, combiner)))
         self.plugins_ = [
             {"kind": e.kind, "name": e.plugin.name, "package": e.package, "version": e.version} for e in entries
         ]
-        self.summary_ = plain({
+        self.summary_ = to_json({
             "task": self.task,
             "label": problem.label,
             "features": inputs.encoder.names,
@@ -135,9 +112,9 @@ class ShiftModel(Result, BaseEstimator):
             "learner": names["learner"],
             "combiner": names["combiner"],
             "details": combiner.describe() | ({"tuning_loss": losses} if losses else {}),
-            "weights": found.to_dict(),
-            "weight_facts": found.facts(),
-            "warnings": heard,
+            "weights": weights.to_dict(),
+            "weight_facts": weights.facts(),
+            "warnings": problem.warnings,
         })  # fmt: skip
         return self
 
@@ -161,7 +138,7 @@ class ShiftModel(Result, BaseEstimator):
             if column.levels is not None and (cells == UNKNOWN).any()
         }
         classes = getattr(self, "classes_", None)
-        return composing.combined(self.combiner_, self.inputs_.of(block), block.design, classes), unseen
+        return composing.combined(self.combiner_, self.inputs_.of(block), block.design_weights, classes), unseen
 
     def _table(self, X: Any) -> Table:
         """New rows. Those without column names are taken to be in the source's order."""
@@ -215,6 +192,9 @@ class ShiftModel(Result, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         return state | {"weights_": None} if "weights_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(dict.fromkeys(ModelSettings.__annotations__) | state)  # An older file lacks newer ones.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
-from shiftkit.arrays import Array, Vector, deal_folds
-from shiftkit.errors import LearnerError, ShiftkitError, blaming, flag, listing
+from shiftkit.base.arrays import Array, Vector, deal_folds
+from shiftkit.base.errors import LearnerError, ShiftkitError, blaming, flag, listing
 from shiftkit.learning.forwarding import fit_weighted, takes_weights
 
 
@@ -58,9 +58,9 @@ class Predictor:
                 return np.asarray(self.estimator.predict(X), dtype=np.float64).reshape(len(X))
             if not hasattr(self.estimator, "predict_proba"):
                 return np.asarray(np.asarray(self.estimator.predict(X))[:, None] == self.classes, np.float64)
-            found = np.zeros((len(X), len(self.classes)))
-            found[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
-            return found
+            result = np.zeros((len(X), len(self.classes)))
+            result[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
+            return result
 
 
 @dataclass

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.arrays import Array, Vector, deal_folds
+from shiftkit.base.arrays import Array, Vector, deal_folds
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.sampling import Sampling
-from shiftkit.errors import ShiftkitError
 from shiftkit.learning.predictor import Predictor, Trainer, rows_of
-from shiftkit.parallel import run
+from shiftkit.parallel.folds import cross_fit
+from shiftkit.parallel.tasks import run
 
-FOLDS = 5
+FOLDS = 5  # As in Tran and Aussem.
 
 
 @dataclass
@@ -32,6 +33,10 @@ class Training:
     n_jobs: int | None = None
     clusters: Array | None = None
     """The code of each row's cluster, if rows were drawn in clusters. No fold splits one."""
+
+    @property
+    def design_weights(self) -> Vector:
+        return self.design
 
     @property
     def classes(self) -> Array | None:
@@ -87,20 +92,9 @@ class Training:
         return replace(self, **rows, n_jobs=1, clusters=None if self.clusters is None else self.clusters[which])
 
     def _cross_fit(self, importances: Sequence[Vector], n_folds: int, keep: bool) -> list[tuple[list[Any], Array]]:
-        folds = self.folds(n_folds)
-        tasks = [partial(self._fit_without, each, held, keep) for each in importances for held in folds]
-        models, parts = zip(*run(tasks, self.n_jobs, "Training on folds"), strict=True)
-        spans = [slice(at, at + len(folds)) for at in range(0, len(tasks), len(folds))]
-        return [(list(models[span]), gather(folds, parts[span])) for span in spans]
+        works = [partial(self._fit_without, each, keep) for each in importances]
+        return cross_fit(works, np.argmax(self.folds(n_folds), axis=0), self.n_jobs, "Training on folds")
 
-    def _fit_without(self, importance: Vector, held: Array, keep: bool) -> tuple[Predictor | None, Array]:
+    def _fit_without(self, importance: Vector, keep: bool, held: Array) -> tuple[Predictor | None, Array]:
         model = self.take(~held).fit(importance[~held])
         return model if keep else None, model.predict(rows_of(self.X, held))
-
-
-def gather(folds: Sequence[Array], parts: Sequence[Array]) -> Array:
-    """The folds' predictions, back in the order of the rows."""
-    found = np.empty((len(folds[0]), *parts[0].shape[1:]))
-    for held, part in zip(folds, parts, strict=True):
-        found[held] = part
-    return found

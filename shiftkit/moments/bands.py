@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.levels import MISSING, UNKNOWN
 from shiftkit.data.places import folded
-from shiftkit.errors import ShiftkitError
 
 _NUMBER = r"(?:-?[0-9]+(?:\.[0-9]+)?|-?inf)"
 _LOW, _HIGH = f"(?P<low>{_NUMBER})", f"(?P<high>{_NUMBER})"
@@ -50,8 +50,8 @@ def parse_band(level: str) -> Band | None:
     if not text.startswith(("[", "(")):
         text = re.sub(r"(?<=[0-9])[, ](?=[0-9]{3}\b)", "", text)
     for form, takes_low, takes_high in _FORMS:
-        if found := re.fullmatch(form, text):
-            edges = found.groupdict()
+        if match := re.fullmatch(form, text):
+            edges = match.groupdict()
             return Band(float(edges.get("low", "-inf")), float(edges.get("high", "inf")), takes_low, takes_high)
     return None
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from shiftkit import limits
+from shiftkit.base import limits
+from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.places import folded
-from shiftkit.errors import ShiftkitError, listing, warn
 
 SHARES = ("share", "percent", "count")
 STATISTICS = ("mean", "total", "quantile", "sd", "population", "missing", *SHARES)
@@ -63,7 +63,7 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
         if figure.level in (other.level for other in group):
             variable, group = figure.variable, groups[figure.variable, figure.where, kind]
         group.append(replace(figure, variable=variable))
-    found, blanks, stated, counted = [], [], [], []
+    result, blanks, stated, counted = [], [], [], []
     for group in groups.values():
         first = group[0]
         if first.statistic != "missing" and len({figure.level for figure in group}) < len(group):
@@ -75,19 +75,19 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
             blanks.append(first)
         elif first.statistic in SHARES:
             shares, size = _as_fractions(group)
-            found += shares
+            result += shares
             counted += [size] if size and not first.where else []
         else:
-            found.append(first)
+            result.append(first)
     agreed = counted if counted and max(counted) <= 1.001 * min(counted) else []
     population = next(iter(stated or agreed), None)
-    if not found:
+    if not result:
         raise ShiftkitError("The moments hold no figures. Give at least one mean or one set of shares.")
-    shared = {(folded(figure.variable), folded(figure.level)) for figure in found}
+    shared = {(folded(figure.variable), folded(figure.level)) for figure in result}
     for blank in blanks:
         if (folded(blank.variable), folded(blank.level)) in shared:
             raise ShiftkitError(f'"{blank.level}" of "{blank.variable}" has a share and is missing too. {blank.check}')
-    return [_per_head(figure, population) for figure in found] + blanks, population
+    return [_per_head(figure, population) for figure in result] + blanks, population
 
 
 def _check(figure: Figure) -> None:

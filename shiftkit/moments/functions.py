@@ -9,20 +9,20 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Matrix, Vector
+from shiftkit.base.arrays import Matrix, Vector
+from shiftkit.base.errors import ShiftkitError, blaming
 from shiftkit.data.numbers import is_numeric
 from shiftkit.data.places import find_column
 from shiftkit.data.rows import Rows, total
-from shiftkit.errors import ShiftkitError, blaming
-from shiftkit.moments.design import Design
 from shiftkit.moments.figures import Figure
+from shiftkit.moments.matrix import MomentMatrix
 from shiftkit.moments.terms import Blanks, NumberTerm, ShareTerm, Subgroup
-from shiftkit.parallel import run
+from shiftkit.parallel.tasks import run
 
 T = TypeVar("T")
 _BLOCK_NUMBERS = 700_000
 """Larger blocks make temporary arrays that must be fetched from the system on every pass."""
-_FEW_ROWS = 90_000
+_FEW_ROWS = 90_000  # One and a half times the sample on which the solver would start.
 
 
 class MomentFunctions:
@@ -85,7 +85,7 @@ class MomentFunctions:
         functions = [term for term in self.numbers if term.figure.function]
         return any(needs_column(term.values, name, source) for term in functions)
 
-    def design(self, frame: pd.DataFrame, weights: Vector | None = None, *, strict: bool = True) -> Design:
+    def matrix(self, frame: pd.DataFrame, weights: Vector | None = None, *, strict: bool = True) -> MomentMatrix:
         """The moment functions of these rows. Unless `strict`, a level without a figure counts as missing."""
         numbers, offsets, applies = self._numbers(frame)
         shares = [np.array([figure.value for figure in term.figures]) for term in self.shares]
@@ -93,7 +93,9 @@ class MomentFunctions:
         weights = np.ones(len(frame)) if weights is None else weights
         totals = {at: term for at, term in enumerate(self.numbers) if term.figure.statistic == "total"}
         adds = {at: inside for at, term in totals.items() if not (inside := ~np.isnan(term.cells(frame))).all()}
-        return Design(numbers, offsets, applies, codes, shares, weights, adds=adds)
+        return MomentMatrix(numbers, offsets, applies, codes, shares, weights, adds=adds)
+
+    design = matrix  # Its name in 0.1.
 
     def _numbers(self, frame: pd.DataFrame) -> tuple[Matrix, Vector, dict[int, Any]]:
         goals = np.array([term.goal for term in self.numbers])
@@ -130,13 +132,13 @@ def needs_column(function: Callable[[pd.DataFrame], Any], name: str, source: Row
         return True
 
 
-class Designs:
+class MomentMatrices:
     """The designs of all blocks of some rows: built once if the rows are in memory, else on every pass."""
 
     def __init__(self, functions: MomentFunctions, rows: Rows) -> None:
         self.functions, self.rows = functions, rows
-        self._blocks: list[tuple[slice, Design]] = []
-        self._change: Callable[[Design], Design] = _unchanged
+        self._blocks: list[tuple[slice, MomentMatrix]] = []
+        self._change: Callable[[MomentMatrix], MomentMatrix] = _unchanged
         self._skips_rows: bool | None = None
         if not rows.in_memory:
             return
@@ -161,58 +163,58 @@ class Designs:
             self.sum(lambda _: 0)
         return bool(self._skips_rows)
 
-    def changed(self, change: Callable[[Design], Design]) -> "Designs":
+    def changed(self, change: Callable[[MomentMatrix], MomentMatrix]) -> "MomentMatrices":
         """The same rows, on which `sum` sees `change(design)`."""
-        found = copy(self)
-        found._blocks, found._change = [(span, change(design)) for span, design in self._blocks], change
-        return found
+        result = copy(self)
+        result._blocks, result._change = [(span, change(matrix)) for span, matrix in self._blocks], change
+        return result
 
-    def sum(self, function: Callable[[Design], Any]) -> Any:
+    def sum(self, function: Callable[[MomentMatrix], Any]) -> Any:
         """The sum of `function(design)` over the blocks."""
-        return self.sum_with(None, lambda design, _: function(design))
+        return self.sum_with(None, lambda matrix, _: function(matrix))
 
-    def sum_with(self, values: Vector | None, function: Callable[[Design, Vector], Any]) -> Any:
+    def sum_with(self, values: Vector | None, function: Callable[[MomentMatrix, Vector], Any]) -> Any:
         """The sum of `function(design, v)`, with v the block's share of one number a row."""
         if self._blocks:
             none = np.empty(0)
-            return total(self._each(lambda span, design: function(design, none if values is None else values[span])))
+            return total(self._each(lambda span, matrix: function(matrix, none if values is None else values[span])))
         functions, n_rows, change = self.functions, len(self.rows), self._change
 
         def visit(block: Rows) -> tuple[bool, Any]:
-            design = _design(functions, n_rows, block)
-            return design.skips_rows, function(change(design), block.weights)
+            matrix = _design(functions, n_rows, block)
+            return matrix.skips_rows, function(change(matrix), block.weights)
 
         if values is None:
             return total(self._noted(self.rows.each(visit)))
         # The values travel to the workers in place of the design weights.
-        return self.rows.weighted(values).sum(lambda block: function(functions.design(block.frame), block.weights))
+        return self.rows.weighted(values).sum(lambda block: function(functions.matrix(block.frame), block.weights))
 
     def _noted(self, results: Iterator[tuple[bool, T]]) -> Iterator[T]:
         for skips_rows, result in results:
             self._skips_rows = self._skips_rows or skips_rows
             yield result
 
-    def map(self, function: Callable[[Design], Vector]) -> Vector:
+    def map(self, function: Callable[[MomentMatrix], Vector]) -> Vector:
         """`function(design)`, one number a cell, for every row."""
         functions = self.functions
 
-        def of_rows(design: Design) -> Vector:
-            return design.of_rows(function(design))
+        def of_rows(matrix: MomentMatrix) -> Vector:
+            return matrix.of_rows(function(matrix))
 
         if self._blocks:
-            return np.concatenate(list(self._each(lambda _, design: of_rows(design))))
-        return self.rows.map(lambda block: of_rows(functions.design(block.frame)))
+            return np.concatenate(list(self._each(lambda _, matrix: of_rows(matrix))))
+        return self.rows.map(lambda block: of_rows(functions.matrix(block.frame)))
 
-    def _each(self, function: Callable[[slice, Design], T]) -> Iterator[T]:
+    def _each(self, function: Callable[[slice, MomentMatrix], T]) -> Iterator[T]:
         if self.is_small:
             return (function(*block) for block in self._blocks)
         return run([partial(function, *block) for block in self._blocks], self.rows.n_jobs, threads=True)
 
 
-def _unchanged(design: Design) -> Design:
-    return design
+def _unchanged(matrix: MomentMatrix) -> MomentMatrix:
+    return matrix
 
 
-def _design(functions: MomentFunctions, n_rows: int, block: Rows) -> Design:
-    design = functions.design(block.frame, block.weights / n_rows)
-    return design if functions.numbers else design.merged()
+def _design(functions: MomentFunctions, n_rows: int, block: Rows) -> MomentMatrix:
+    matrix = functions.matrix(block.frame, block.weights / n_rows)
+    return matrix if functions.numbers else matrix.merged()

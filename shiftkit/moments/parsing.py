@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit import limits
+from shiftkit.base import limits
+from shiftkit.base.errors import ShiftkitError, listing, suggestion, warn
 from shiftkit.data.levels import level_text
 from shiftkit.data.numbers import as_text, parse_numbers, to_numbers
 from shiftkit.data.places import column_of, folded, match_column, place
-from shiftkit.errors import ShiftkitError, listing, suggestion, warn
 from shiftkit.moments.figures import STATISTICS, Figure
 
 _COLUMNS = ("variable", "level", "value", "statistic", "where")
@@ -76,9 +76,9 @@ def _statistic(text: str, origin: str) -> tuple[str, float]:
     name = _SYNONYMS.get(name, name)
     if name in _QUARTILES:
         return "quantile", _QUARTILES[name]
-    if found := re.fullmatch(r"(?:p|q|quantile|percentile)?[ :=]*([0-9]*\.?[0-9]+)(%?)", name):
-        fraction = name.startswith("q") and float(found[1]) < 1 and not found[2]
-        return "quantile", float(found[1]) / (1 if fraction else 100)
+    if match := re.fullmatch(r"(?:p|q|quantile|percentile)?[ :=]*([0-9]*\.?[0-9]+)(%?)", name):
+        fraction = name.startswith("q") and float(match[1]) < 1 and not match[2]
+        return "quantile", float(match[1]) / (1 if fraction else 100)
     known = [*(statistic for statistic in STATISTICS if statistic != "quantile"), "median", "p25"]
     if name not in known:
         raise ShiftkitError(f'There is no statistic "{text}" ({origin}). {suggestion(name, known)}')

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import ShiftkitError, blaming, listing
 from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_text, match_levels
 from shiftkit.data.numbers import as_text, is_numeric, looks_numeric, to_numbers
 from shiftkit.data.places import column_of, find_column, match_column
-from shiftkit.errors import ShiftkitError, blaming, listing
 from shiftkit.moments.bands import band_codes, parse_bands
 from shiftkit.moments.figures import Figure
 
@@ -53,13 +53,13 @@ class Subgroup:
         conditions = []
         # An ampersand parts conditions only before another comparison: "R&D" is a level.
         for text in filter(None, re.split(r"(?:&|;| and )(?=[^&;=<>]+[=<>])", figure.where)):
-            found = re.fullmatch(r"(.+?)(<=|>=|!=|==|=|<|>)(.+)", text.strip())
-            if not found or (found[2] in _ORDERINGS and not re.fullmatch(r" *-?[0-9]+(\.[0-9]+)?", found[3])):
+            match = re.fullmatch(r"(.+?)(<=|>=|!=|==|=|<|>)(.+)", text.strip())
+            if not match or (match[2] in _ORDERINGS and not re.fullmatch(r" *-?[0-9]+(\.[0-9]+)?", match[3])):
                 raise ShiftkitError(
                     f'Cannot read the subgroup "{figure.where}" of "{figure.variable}". Write conditions such '
                     "as region=North or age>=65, joined by &."
                 )
-            conditions.append((find_column(found[1].strip(), columns, "the source"), found[2], found[3].strip()))
+            conditions.append((find_column(match[1].strip(), columns, "the source"), match[2], match[3].strip()))
         return cls(tuple(conditions))
 
     def holds(self, frame: pd.DataFrame, blanks: Blanks = ()) -> Array:

@@ -10,8 +10,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from shiftkit.arrays import Vector
-from shiftkit.results import number
+from shiftkit.base.arrays import Vector
+from shiftkit.base.text import number
 
 SOURCE, WEIGHTED, TARGET, GUIDE = "#d9822b", "#1769aa", "#1c2430", "#8a94a0"
 """Orange and blue stay apart for colour-blind readers; shapes and fills tell them apart on paper."""

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from shiftkit.arrays import Vector
-from shiftkit.balance import MISSING_LEVEL, UNKNOWN_LEVEL
+from shiftkit.base.arrays import Vector
+from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.places import find_column
-from shiftkit.errors import ShiftkitError
 from shiftkit.plots import canvas
 from shiftkit.plots.canvas import Sides
 from shiftkit.plots.gaps import largest_gaps
 from shiftkit.plots.samples import numbers_of
-from shiftkit.results import Result
-from shiftkit.weights import Weights
+from shiftkit.shifts.balance import MISSING_LEVEL, UNKNOWN_LEVEL
+from shiftkit.weighing.result import Weights
+from shiftkit.weighing.summary import Result
 
-_MOST_LEVELS = 10
+_MOST_LEVELS = 10  # As many as a half-width plot can label.
 _FEW_VALUES = 6
 """A number with no more distinct values than this is drawn like a category."""
 _SIDES = {"before": "Source", "after": "Weighted", "target": "Target"}
@@ -25,15 +25,15 @@ _SIDES = {"before": "Source", "after": "Weighted", "target": "Target"}
 
 def distribution(result: Result, ax: Axes | None = None, *, variable: str | None = None) -> Axes:
     """Shares of a category, or a histogram of a number. Left out, `variable` is the one furthest from the target."""
-    found = result.weighing()
-    known = list(largest_gaps(found).index)
+    weights = result.weighing()
+    known = list(largest_gaps(weights).index)
     if not known:
         raise ShiftkitError("There is no variable to plot: no column of the source serves as a feature.")
     name = known[0] if variable is None else find_column(variable, known, "the table of balance")
     ax, note = canvas.axes(ax), ""
-    shares = _shares(found, name)
+    shares = _shares(weights, name)
     if shares.empty:
-        _draw_numbers(ax, found, name)
+        _draw_numbers(ax, weights, name)
     else:
         _draw_shares(ax, _furthest(shares))
         note = f" ({_MOST_LEVELS} of {len(shares):,} levels)" if len(shares) > _MOST_LEVELS else ""
@@ -43,15 +43,18 @@ def distribution(result: Result, ax: Axes | None = None, *, variable: str | None
     return ax
 
 
-def _shares(found: Weights, name: str) -> pd.DataFrame:
+def _shares(weights: Weights, name: str) -> pd.DataFrame:
     """The exact share of each level on each side. Empty for a number."""
-    shift, table = found.shift, found.balance
-    if shift.kind == "moments":
-        is_share = np.array([figure.statistic == "share" for figure in shift.moments.figures])
-    else:
-        is_share = table["variable"].isin([c.name for c in shift.source.encoder.columns if c.levels is not None])
-    shares = table[is_share & (table["variable"] == name)].set_index("level")[list(_SIDES)]
-    if shift.kind != "moments":
+    variable, table = weights.target.variable(name), weights.balance
+    lines = table[table["variable"] == name]
+    shares = lines[
+        [
+            not variable.read and (not variable.figures or variable.figures[at].statistic == "share")
+            for at in range(len(lines))
+        ]
+    ]
+    shares = shares.set_index("level")[list(_SIDES)]
+    if not variable.figures:
         # Published levels have an order that means something; those of rows come as they were met.
         shares = shares.loc[sorted(shares.index.unique(), key=_natural)]
     return shares.rename(columns=_SIDES).dropna(axis=1, how="all")
@@ -79,13 +82,13 @@ def _draw_shares(ax: Axes, shares: pd.DataFrame) -> None:
     canvas.number_ticks(ax.xaxis, percent=True)
 
 
-def _draw_numbers(ax: Axes, found: Weights, name: str) -> None:
-    sides = numbers_of(found, name)
+def _draw_numbers(ax: Axes, weighing: Weights, name: str) -> None:
+    sides, figures = numbers_of(weighing, name), weighing.target.variable(name).figures
     pooled = np.concatenate([values for values, _ in sides.values()])
     distinct = np.unique(pooled)
     if not len(distinct):
         ax.plot([], [], " ", label="No values among the rows drawn")
-    elif len(distinct) <= _FEW_VALUES and found.shift.kind != "moments":
+    elif len(distinct) <= _FEW_VALUES and not figures:
         totals = pd.DataFrame({
             side: [weights[values == value].sum() for value in distinct] for side, (values, weights) in sides.items()
         }, index=[canvas.value_text(value) for value in distinct])  # fmt: skip
@@ -93,8 +96,10 @@ def _draw_numbers(ax: Axes, found: Weights, name: str) -> None:
     else:
         canvas.histograms(ax, sides, _edges(pooled, sides))
         canvas.number_ticks(ax.xaxis)
-        if found.shift.kind == "moments":
-            _mark_figure(ax, found, name)
+        # Published figures give no distribution, only a point of it.
+        if figure := next((figure for figure in figures if figure.statistic != "sd"), None):
+            detail = figure.detail if figure.statistic == "quantile" else "mean"
+            ax.axvline(figure.value, color=canvas.TARGET, linewidth=1.5, label=f"Target {detail}")
 
 
 def _edges(pooled: Vector, sides: Sides) -> Vector:
@@ -107,11 +112,3 @@ def _edges(pooled: Vector, sides: Sides) -> Vector:
         step = np.ceil((high - low + 1) / count)
         return np.asarray(low - 0.5 + step * np.arange((high - low) // step + 2))
     return np.asarray(np.linspace(low, high, count + 1))
-
-
-def _mark_figure(ax: Axes, found: Weights, name: str) -> None:
-    """Published figures give no distribution, only a point of it."""
-    figures = [term.figure for term in found.shift.moments.numbers if term.figure.subject == name]
-    figure = next(figure for figure in figures if figure.statistic != "sd")
-    detail = figure.detail if figure.statistic == "quantile" else "mean"
-    ax.axvline(figure.value, color=canvas.TARGET, linewidth=1.5, label=f"Target {detail}")

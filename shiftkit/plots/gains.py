@@ -1,37 +1,38 @@
 """What a model gained from weighting: along the hybrid's threshold, or among the candidates of `compare`."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from shiftkit.arrays import Vector
-from shiftkit.errors import ShiftkitError
-from shiftkit.evaluation.comparison import Comparison
+from shiftkit.base.errors import ShiftkitError
+from shiftkit.base.text import number
+from shiftkit.evaluation.comparison.result import Comparison
+from shiftkit.learning.models import ShiftModel
 from shiftkit.plots import canvas
-from shiftkit.results import Result, number
+from shiftkit.strategies.contracts import Curve
+from shiftkit.weighing.summary import Result
 
-MOST_CANDIDATES = 30
+MOST_CANDIDATES = 30  # As many as a page shows at a glance.
 
 
-def curve_of(result: Result) -> tuple[Vector, Vector] | None:
-    """The thresholds that a model's combiner tried, and the gain of each."""
-    curve = getattr(result, "summary_", {}).get("details", {}).get("_gain_curve")
-    return (np.array(curve["thresholds"], float), np.array(curve["gains"], float)) if curve else None
+def curve_of(result: Result) -> Curve | None:
+    return result.combiner_.curve() if isinstance(result, ShiftModel) else None
 
 
 def gain_curve(result: Result, ax: Axes | None = None) -> Axes:
-    """The hybrid's cross-validated gain over the weighted model at each threshold, and the one chosen."""
+    """What a model's combiner tried, and what it chose: for the hybrid, the gain at each threshold."""
     if (curve := curve_of(result)) is None:
-        raise ShiftkitError('Only a model whose combiner "hybrid-threshold" chose its own threshold has a gain curve.')
-    thresholds, gains = curve
-    best = gains.argmax()
-    ax = canvas.axes(ax, canvas.WIDE, 3.2)
-    ax.plot(thresholds, gains, color=canvas.TARGET, linewidth=1.6, label="Hybrid")
-    ax.axhline(0, color=canvas.WEIGHTED, linewidth=1.2, linestyle="--", label="Weighted model")
-    ax.axhline(gains[-1], color=canvas.SOURCE, linewidth=1.6, linestyle=":", label="Unweighted model")
-    chosen = f"Chosen: {number(thresholds[best], 3)}"
-    ax.plot(thresholds[best], gains[best], "o", color=canvas.TARGET, ms=8, label=chosen)
-    ax.set(xlabel="Threshold: rows of importance up to it go to the unweighted model", ylabel="Loss saved")
+        raise ShiftkitError('This has no gain curve, as a model has whose "hybrid-threshold" chose its own threshold.')
+    ax, best = canvas.axes(ax, canvas.WIDE, 3.2), int(np.argmax(curve.y))
+    ax.plot(curve.x, curve.y, color=canvas.TARGET, linewidth=1.6, label="Cross-validated")
+    for (name, level), (colour, style) in zip(
+        curve.levels.items(), cycle([(canvas.WEIGHTED, "--"), (canvas.SOURCE, ":")])
+    ):
+        ax.axhline(level, color=colour, linewidth=1.4, linestyle=style, label=name)
+    ax.plot(curve.x[best], curve.y[best], "o", color=canvas.TARGET, ms=8, label=f"Chosen: {number(curve.x[best], 3)}")
+    ax.set(xlabel=curve.x_label, ylabel=curve.y_label)
     canvas.number_ticks(ax.xaxis)
     canvas.number_ticks(ax.yaxis)
     canvas.legend(ax)

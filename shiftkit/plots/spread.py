@@ -4,24 +4,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from shiftkit.base.errors import ShiftkitError, collecting
+from shiftkit.base.text import number
 from shiftkit.data.tables import MemoryTable
-from shiftkit.errors import ShiftkitError, collecting
-from shiftkit.parallel import one_thread
+from shiftkit.parallel.tasks import one_thread
 from shiftkit.plots import canvas
 from shiftkit.plots.samples import drawn
-from shiftkit.results import Result, number
-from shiftkit.weights import Weights
+from shiftkit.weighing.result import Weights
+from shiftkit.weighing.summary import Result
 
-_BINS = 40
+_BINS = 40  # Chosen by eye.
 _LOG_FROM = 100
 """A bar this many times lower than the highest would not show on a linear scale."""
 
 
 def weights(result: Result, ax: Axes | None = None) -> Axes:
     """A histogram of the weights of all the source's rows."""
-    found = result.weighing()
+    weights = result.weighing()
     # It shares a line with the plot of overlap, where there is one.
-    values, ax = found.values, canvas.axes(ax, canvas.HALF if shows_overlap(found) else canvas.WIDE)
+    values, ax = weights.values, canvas.axes(ax, canvas.HALF if shows_overlap(weights) else canvas.WIDE)
     counts, edges = np.histogram(values, _BINS, range=(0, max(values.max(), 2)))
     ax.stairs(counts, edges, fill=True, color=canvas.WEIGHTED, label="Source rows")
     ax.axvline(1, color=canvas.TARGET, linestyle=":", linewidth=1.2, label="Mean")
@@ -38,25 +39,25 @@ def weights(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def shows_overlap(found: Weights) -> bool:
+def shows_overlap(weights: Weights) -> bool:
     """Whether there are target rows, and an importance that varies and can be carried over to them."""
-    carries = found.function.estimator.weighs_new_rows and not found.depends_on_label
-    return found.shift.kind == "sample" and carries and bool(np.ptp(found.source_importance) > 1e-9)
+    carries = weights.function.estimator.weighs_new_rows and not weights.depends_on_label
+    return len(weights.shift.sides) > 1 and carries and bool(np.ptp(weights.source_importance) > 1e-9)
 
 
 def overlap(result: Result, ax: Axes | None = None) -> Axes:
     """The importance of source rows and of target rows. Target beyond the source's reach cannot be weighed for."""
-    found = result.weighing()
-    if not shows_overlap(found):
+    weights = result.weighing()
+    if not shows_overlap(weights):
         raise ShiftkitError("The plot of overlap needs target rows, and unequal weights that can weigh them.")
-    target = found.shift.target
-    (ours, design), (theirs, target_weights) = drawn(found.shift.source), drawn(target)
+    target = weights.shift.target
+    (ours, design_weights), (theirs, target_weights) = drawn(weights.shift.source), drawn(target)
     # Whatever is odd about the target's rows was said when they were weighed for.
     with one_thread(), collecting(quiet=True):
-        of_target = found.function(MemoryTable(target.table.take(theirs), target.table.name), None)
+        of_target = weights.function(MemoryTable(target.table.take(theirs), target.table.name), None)
     sides = {
-        "Source": (found.source_importance[ours], design),
-        "Weighted": (found.source_importance[ours], found.values[ours]),
+        "Source": (weights.source_importance[ours], design_weights),
+        "Weighted": (weights.source_importance[ours], weights.values[ours]),
         "Target": (of_target, target_weights),
     }
     pooled = np.r_[sides["Source"][0], of_target]

@@ -8,30 +8,31 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shiftkit import plots
-from shiftkit.errors import counted
-from shiftkit.evaluation.comparison import Comparison
+from shiftkit.base.errors import counted
+from shiftkit.base.text import number
+from shiftkit.evaluation.comparison.result import Comparison
 from shiftkit.files.atomic import replacing
 from shiftkit.learning.models import ShiftModel
 from shiftkit.plots.gains import MOST_CANDIDATES, curve_of
-from shiftkit.plots.gaps import MOST_VARIABLES, SMALL_GAP, largest_gaps, shows_target
+from shiftkit.plots.gaps import MOST_VARIABLES, SMALL_GAP, largest_gaps
 from shiftkit.plots.samples import SAMPLE_ROWS
 from shiftkit.plots.spread import shows_overlap
-from shiftkit.recipes import call_of, versions
+from shiftkit.problem.recipes import call_of, versions
 from shiftkit.reporting import tables
 from shiftkit.reporting.pictures import picture
-from shiftkit.results import Result, number
-from shiftkit.weights import Weights
+from shiftkit.weighing.result import Weights
+from shiftkit.weighing.summary import Result
 
-_DISTRIBUTIONS = 6
+_DISTRIBUTIONS = 6  # Three rows of two.
 _SHOWN_ELSEWHERE = ("Shift", "Effective size", "Largest gap", "Largest weights", "Target not covered", "Missing values")
 """Facts that have a place of their own on the page."""
 
 
 def write_report(result: Result, path: Path, command: str | None = None, warnings: Sequence[str] = ()) -> Path:
     """Write the page for any result, whole or not at all. `command` stands in for the Python call."""
-    found = result.weighing()
-    recipe = result.recipe_ if isinstance(result, ShiftModel) else getattr(result, "recipe", found.recipe)
-    varied = bool(np.ptp(found.values) > 1e-9)
+    weights = result.weighing()
+    recipe = result.recipe_ if isinstance(result, ShiftModel) else getattr(result, "recipe", weights.recipe)
+    varied = bool(np.ptp(weights.values) > 1e-9)
     environment = Environment(
         loader=PackageLoader("shiftkit.reporting", ""),
         autoescape=True,
@@ -42,15 +43,15 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
     environment.filters.update(number=number, counted=counted, file=lambda name: Path(name).name)
     page = environment.get_template("page.html").render(
         verdict=result.verdict,
-        found=found,
-        kind=found.shift.kind,
-        shows_target=shows_target(found),
+        weights=weights,
+        shows_target=weights.target.shows_target,
         warnings=list(dict.fromkeys([*result.doubts(), *warnings])),
         facts={name: text for name, text in result.facts().items() if name not in _SHOWN_ELSEWHERE},
-        balance=_balance(found),
-        spread=_spread(found) if varied else None,
-        missing=tables.missing(_missing(result), len(found.values)),
-        hybrid=_hybrid(result),
+        balance=_balance(weights),
+        spread=_spread(weights) if varied else None,
+        missing=tables.missing(_missing(result), len(weights.values)),
+        curve=(curve := curve_of(result)),
+        curve_plot=curve and picture(plots.gain_curve, result, curve.title),
         comparison=_comparison(result) if isinstance(result, Comparison) else None,
         recipe=recipe,
         command=command or call_of(recipe),
@@ -62,35 +63,34 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
     return path
 
 
-def _balance(found: Weights) -> dict[str, Any] | None:
-    gaps = largest_gaps(found)
-    if gaps.empty or not (shows_target(found) or gaps["gap_before"].max() > 1e-9):
+def _balance(weights: Weights) -> dict[str, Any] | None:
+    gaps = largest_gaps(weights)
+    if gaps.empty or not (weights.target.shows_target or gaps["gap_before"].max() > 1e-9):
         return None
-    sides = [found.shift.source, found.shift.target] if found.shift.kind == "sample" else [found.shift.source]
     return {
-        "plot": picture(plots.balance, found, "The gap of each variable before and after weighting"),
+        "plot": picture(plots.balance, weights, "The gap of each variable before and after weighting"),
         "variables": len(gaps),
         "plotted": min(len(gaps), MOST_VARIABLES),
         "small": SMALL_GAP,
         "largest": gaps.max().tolist(),
         "beyond": (gaps > SMALL_GAP).sum().tolist(),
         "distributions": [
-            picture(plots.distribution, found, f"The distribution of {name}", variable=name)
+            picture(plots.distribution, weights, f"The distribution of {name}", variable=name)
             for name in gaps.index[:_DISTRIBUTIONS]
         ],
-        "sampled": SAMPLE_ROWS if max(map(len, sides)) > SAMPLE_ROWS else None,
-        "table": tables.balance(found),
+        "sampled": SAMPLE_ROWS if max(map(len, weights.shift.sides)) > SAMPLE_ROWS else None,
+        "table": tables.balance(weights),
     }
 
 
-def _spread(found: Weights) -> dict[str, Any]:
-    has_overlap = shows_overlap(found)
+def _spread(weights: Weights) -> dict[str, Any]:
+    has_overlap = shows_overlap(weights)
     return {
-        "plot": picture(plots.weights, found, "The distribution of the weights"),
-        "overlap": picture(plots.overlap, found, "The importance of source and target rows") if has_overlap else None,
-        "least": round(found.values.min(), 4),
-        "zeros": len(found.values) - np.count_nonzero(found.values),
-        "heaviest": tables.heaviest(found),
+        "plot": picture(plots.weights, weights, "The distribution of the weights"),
+        "overlap": picture(plots.overlap, weights, "The importance of source and target rows") if has_overlap else None,
+        "least": round(weights.values.min(), 4),
+        "zeros": len(weights.values) - np.count_nonzero(weights.values),
+        "heaviest": tables.heaviest(weights),
     }
 
 
@@ -98,17 +98,6 @@ def _missing(result: Result) -> dict[str, int]:
     """A model also reads columns that have no bearing on the weights."""
     of_model = result.summary_["missing"] if isinstance(result, ShiftModel) else {}
     return {**result.weighing().missing, **of_model}
-
-
-def _hybrid(result: Result) -> dict[str, Any] | None:
-    if (curve := curve_of(result)) is None:
-        return None
-    gains = curve[1]
-    return {
-        "plot": picture(plots.gain_curve, result, "The gain at each threshold, and the one chosen"),
-        "over_weighted": gains.max(),
-        "over_unweighted": gains.max() - gains[-1],
-    }
 
 
 def _comparison(result: Comparison) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
 
-from shiftkit.results import Result
+from shiftkit.weighing.summary import Result
 
 _SETTINGS = {
     # Left as text, names can be searched for, and the browser has fonts for scripts that matplotlib lacks.

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shiftkit.errors import counted
-from shiftkit.evaluation.comparison import HEADER, Comparison, line_of
+from shiftkit.base.errors import counted
+from shiftkit.base.text import number
+from shiftkit.evaluation.comparison.result import HEADER, Comparison, line_of
 from shiftkit.plots.canvas import shortened, value_text
-from shiftkit.plots.gaps import largest_gaps, shows_target
+from shiftkit.plots.gaps import largest_gaps
 from shiftkit.plots.samples import cells_at
-from shiftkit.results import number
-from shiftkit.weights import Weights
+from shiftkit.weighing.result import Weights
 
-_MOST_LINES = 1000
-_MOST_MISSING = 15
-_HEAVY_COLUMNS = 5
+_MOST_LINES = 1000  # Keeps the page near 100 kB.
+_MOST_MISSING = 15  # As many as a page shows at a glance.
+_HEAVY_COLUMNS = 5  # As many as fit across A4.
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,17 @@ class Grid:
     """The line that stands out."""
 
 
-def balance(found: Weights) -> Grid:
+def balance(weights: Weights) -> Grid:
     """Every mean and share, or else those with the largest gaps, grouped by variable."""
-    table = found.balance
+    table = weights.balance
     furthest = table[["gap_before", "gap_after"]].abs().max(axis=1)
     # A variable of very many levels must not crowd the others out.
     rank = furthest.groupby(table["variable"]).rank(method="first", ascending=False)
     kept = pd.DataFrame({"rank": rank, "gap": -furthest}).sort_values(["rank", "gap"]).index[:_MOST_LINES]
-    order = {name: at for at, name in enumerate(largest_gaps(found).index)}
+    order = {name: at for at, name in enumerate(largest_gaps(weights).index)}
     shown = table.loc[kept.sort_values()].sort_values("variable", key=lambda names: names.map(order), kind="stable")
     values, gaps = {"before": "Source", "after": "Weighted"}, {"gap_before": "Gap"}
-    if shows_target(found):
+    if weights.target.shows_target:
         values, gaps = values | {"target": "Target"}, {"gap_before": "Gap before", "gap_after": "Gap after"}
     lines = [
         (
@@ -55,14 +55,11 @@ def balance(found: Weights) -> Grid:
     return Grid(header, lines, range(2, len(header)), note)
 
 
-def heaviest(found: Weights) -> Grid:
+def heaviest(weighing: Weights) -> Grid:
     """The heaviest rows, with their cells in the columns that are furthest from the target."""
-    weights, source = found.heaviest, found.shift.source
-    names = list(largest_gaps(found).index)
-    if found.shift.kind == "moments":
-        columns = {figure.subject: term.columns for term in found.shift.moments.terms for figure in term.figures}
-        names = list(dict.fromkeys(column for name in names for column in columns[name]))
-    names = names[:_HEAVY_COLUMNS]
+    weights, source = weighing.heaviest, weighing.shift.source
+    variables = map(weighing.target.variable, largest_gaps(weighing).index[: 10 * _HEAVY_COLUMNS])
+    names = list(dict.fromkeys(column for variable in variables for column in variable.columns))[:_HEAVY_COLUMNS]
     positions = np.sort(weights.index)
     frame = cells_at(source, positions, names or source.table.columns[:1])
     frame = frame.iloc[np.searchsorted(positions, weights.index)]
@@ -71,7 +68,7 @@ def heaviest(found: Weights) -> Grid:
         for weight, (label, *cells) in zip(weights, frame[names].itertuples(name=None), strict=True)
     ]
     place = "Line" if frame.index.name == "line" else "Row"
-    tied = int(np.count_nonzero(found.values >= weights.iloc[-1] * (1 - 1e-9))) - len(weights)
+    tied = int(np.count_nonzero(weighing.values >= weights.iloc[-1] * (1 - 1e-9))) - len(weights)
     note = f"Left out: {counted(tied, 'row')} as heavy as the last." if tied else ""
     return Grid((place, "Weight", "Of all weight", *(shortened(name, 30) for name in names)), lines, range(3), note)
 

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from shiftkit.errors import ShiftkitError
-from shiftkit.hooks import HOOKS, INTERFACE, NOUNS, Kind
-from shiftkit.registry import registry
+from shiftkit.base.errors import ShiftkitError
+from shiftkit.strategies.hooks import HOOKS, INTERFACE, NOUNS, Kind
+from shiftkit.strategies.registry import registry
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.arrays import Array
-from shiftkit.errors import ShiftkitError
-from shiftkit.hooks import Kind
-from shiftkit.registry import Entry, registry
-from shiftkit.specs import CONTRACTS, from_spec, name_of, split_spec
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError
+from shiftkit.strategies.hooks import Kind
+from shiftkit.strategies.registry import Entry, registry
+from shiftkit.strategies.specs import CONTRACTS, from_spec, name_of, split_spec
 from shiftkit.testing.trials import CombinerTrial, LearnerTrial, Trial, WeightsTrial
 
 

@@ -15,9 +15,9 @@ import sklearn
 from joblib import hash as digest
 from joblib import parallel_config
 
-from shiftkit.files.model_file import load, save
-from shiftkit.parallel import run
-from shiftkit.registry import path_of, registry
+from shiftkit.parallel.tasks import run
+from shiftkit.persistence.model_file import load, save
+from shiftkit.strategies.registry import path_of, registry
 from shiftkit.testing.checks import Subject, check, during, in_each_trial, require, same
 from shiftkit.testing.trials import Trial
 
@@ -46,8 +46,8 @@ def options_kept(trial: Trial) -> None:
 @check("describe", "Return a dict whose keys are text from describe().")
 @in_each_trial
 def describe(trial: Trial) -> None:
-    found = trial.first[0].describe()
-    require(isinstance(found, dict) and all(isinstance(key, str) for key in found), f"describe() gave {found!r:.80}")
+    result = trial.first[0].describe()
+    require(isinstance(result, dict) and all(isinstance(key, str) for key in result), f"describe() gave {result!r:.80}")
 
 
 @check("inputs-untouched", "Copy an array or a frame before changing it: other candidates are fitted on the same one.")

@@ -4,10 +4,10 @@ import inspect
 
 from sklearn.base import clone
 
-from shiftkit.hooks import NOUNS
-from shiftkit.options import options_of
-from shiftkit.registry import path_of
-from shiftkit.specs import CONTRACTS
+from shiftkit.strategies.hooks import NOUNS
+from shiftkit.strategies.options import options_of
+from shiftkit.strategies.registry import path_of
+from shiftkit.strategies.specs import CONTRACTS
 from shiftkit.testing.checks import Subject, check, require
 
 _CHOICES = {"targets": ("moments", "sample", "selection", "none"), "tasks": ("regression", "classification")}
@@ -57,13 +57,13 @@ def description(subject: Subject) -> None:
 )
 def options(subject: Subject) -> None:
     cls = type(subject.component)
-    found = options_of(cls)
-    for name, option in found.items():
+    result = options_of(cls)
+    for name, option in result.items():
         require(option.takes_its_default, f"The option {name} takes {option.expects}, not its default {option.default}")
     if "__init__" not in vars(cls):
         for name, annotation in inspect.get_annotations(cls).items():
             state = name.startswith("_") or name.endswith("_") or "ClassVar" in str(annotation)
-            require(state or name in found or hasattr(CONTRACTS[subject.kind], name), f"Users cannot set {name}")
+            require(state or name in result or hasattr(CONTRACTS[subject.kind], name), f"Users cannot set {name}")
 
 
 CHECKS = (constructor, declarations, description, options)

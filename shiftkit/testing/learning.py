@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array
+from shiftkit.base.arrays import Array
 from shiftkit.learning.forwarding import takes_weights
 from shiftkit.learning.training import Training
 from shiftkit.testing.checks import check, in_each_trial, require, same
@@ -13,10 +13,10 @@ from shiftkit.testing.trials import CombinerTrial, LearnerTrial, Trial
 
 
 def _require_predictions(trial: Trial) -> None:
-    training, found = trial.given(), trial.first[1]
-    require(np.isfinite(found).all(), "Some predictions are NaN or infinite")
+    training, result = trial.given(), trial.first[1]
+    require(np.isfinite(result).all(), "Some predictions are NaN or infinite")
     if training.classes is not None:
-        proper = found.min() >= -1e-6 and np.allclose(found.sum(axis=1), 1, atol=1e-4)
+        proper = result.min() >= -1e-6 and np.allclose(result.sum(axis=1), 1, atol=1e-4)
         require(proper, "The probabilities of the classes are negative, or do not add up to 1")
 
 
@@ -53,8 +53,8 @@ def follows_weights(trial: LearnerTrial) -> None:
     twice = pd.concat([rows.assign(y=0), rows.assign(y=1)]).sort_index(kind="stable").reset_index(drop=True)
     means = []
     for favoured in (0, 1):
-        found = trial.fit(trial.training(twice.assign(given=np.where(twice["y"] == favoured, 1.8, 0.2))))[1]
-        means.append(found.reshape(len(found), -1)[:, -1].mean())
+        result = trial.fit(trial.training(twice.assign(given=np.where(twice["y"] == favoured, 1.8, 0.2))))[1]
+        means.append(result.reshape(len(result), -1)[:, -1].mean())
     require(
         means[1] - means[0] > 0.2,
         f"Moving the label's weighted mean from 0.1 to 0.9 moved predictions from {means[0]:.2f} to {means[1]:.2f}",
@@ -80,11 +80,11 @@ def valid_predictions(trial: CombinerTrial) -> None:
 @in_each_trial
 def uses_weights(trial: CombinerTrial) -> None:
     training = trial.given()
-    found, unweighted = trial.first[1], trial.fit(replace(training, importance=training.importance**0))[1]
+    result, unweighted = trial.first[1], trial.fit(replace(training, importance=training.importance**0))[1]
     if not trial.component.uses_weights:
-        require(same(found, unweighted), "It declares uses_weights = False, but the weights change its predictions")
+        require(same(result, unweighted), "It declares uses_weights = False, but the weights change its predictions")
     elif trial.setting == "regression":
-        helps = _loss(training, found) < 0.99 * _loss(training, unweighted)
+        helps = _loss(training, result) < 0.99 * _loss(training, unweighted)
         require(helps, "Where weighting is sure to help, it does no better in the target with weights than without")
 
 
@@ -94,9 +94,9 @@ def uses_weights(trial: CombinerTrial) -> None:
 )
 @in_each_trial
 def needs_importance(trial: CombinerTrial) -> None:
-    combiner, found = trial.first
+    combiner, result = trial.first
     try:
-        manages = same(found, np.asarray(combiner.predict(trial.given().X, None)))
+        manages = same(result, np.asarray(combiner.predict(trial.given().X, None)))
     except Exception:
         manages = False
     if combiner.needs_importance:
@@ -112,8 +112,8 @@ def needs_importance(trial: CombinerTrial) -> None:
 @in_each_trial
 def any_features(trial: CombinerTrial) -> None:
     training = trial.given()
-    found = trial.fit(replace(training, X=pd.DataFrame(training.X).add_prefix("x")))[1]
-    require(same(trial.first[1], found, 1e-4), "The same features as a frame give other predictions")
+    result = trial.fit(replace(training, X=pd.DataFrame(training.X).add_prefix("x")))[1]
+    require(same(trial.first[1], result, 1e-4), "The same features as a frame give other predictions")
 
 
 LEARNER_CHECKS = (learns, follows_weights)

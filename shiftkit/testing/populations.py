@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Vector
+from shiftkit.base.arrays import Vector
 
-ROWS = 500
+ROWS = 500  # A mean is then known to a twentieth of its standard deviation.
 SOURCE_SHARE, TARGET_SHARE = 0.3, 0.7
 """Of the class y = 1."""
-_APART = 1.5
+_APART = 1.5  # x then tells the class in 93% of rows.
 
 
 def two_classes(share: float, seed: int) -> pd.DataFrame:

@@ -4,9 +4,9 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from shiftkit.errors import collecting
-from shiftkit.hooks import NOUNS, Kind
-from shiftkit.parallel import one_thread
+from shiftkit.base.errors import collecting
+from shiftkit.parallel.tasks import one_thread
+from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.testing import conduct, declarations, learning, weights
 from shiftkit.testing.checks import Check, Subject, told
 

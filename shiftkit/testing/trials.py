@@ -8,21 +8,24 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from shiftkit.arrays import Array, Vector
-from shiftkit.contracts import WeightEstimator
+from shiftkit.base.arrays import Array, Vector
 from shiftkit.data.tables import MemoryTable, Table
-from shiftkit.importance import fit_importance
 from shiftkit.learning import composing
 from shiftkit.learning.fitting import fit
 from shiftkit.learning.training import Training
-from shiftkit.problem import Problem, Settings, estimator_for
-from shiftkit.shift import Shift
-from shiftkit.specs import resolve
-from shiftkit.targets import Moments, Sample, Selection, Target
+from shiftkit.problem.problem import Problem, estimator_for
+from shiftkit.shifts.shift import Shift
+from shiftkit.strategies.contracts import WeightEstimator
+from shiftkit.strategies.specs import resolve
+from shiftkit.targets.moments import Moments
+from shiftkit.targets.sample import Sample
+from shiftkit.targets.selection import Selection
+from shiftkit.targets.target import Target
 from shiftkit.testing import populations
 from shiftkit.testing.populations import SOURCE_SHARE, TARGET_SHARE
+from shiftkit.weighing.importance import fit_importance
 
-SEED = 7
+SEED = 7  # Any but the default.
 
 
 @dataclass(eq=False)
@@ -76,7 +79,7 @@ class WeightsTrial(Trial):
 
     def estimator(self) -> WeightEstimator:
         """A fresh copy, or the estimator that this one chooses."""
-        return estimator_for(self.component, self.target(rows=()))
+        return estimator_for(self.component, self.setting)
 
     def rows(self, share: float = SOURCE_SHARE, seed: int = 1) -> pd.DataFrame:
         """With the true importance in every column that the estimator reserves."""
@@ -86,9 +89,9 @@ class WeightsTrial(Trial):
         return rows.assign(**chance, **dict.fromkeys(self.estimator().reserved_columns(), importance))
 
     def shift(self, rows: pd.DataFrame | Table, target: Target | None, design: Vector | None = None) -> Shift:
-        estimator = self.estimator()
-        problem = Problem(rows, "y", target, design, Settings(random_state=SEED), estimator.reserved_columns())
-        return problem.shift_for(estimator)[0]
+        return (
+            Problem(rows, "y", target, self.component, sample_weight=design, random_state=SEED).weighing().target.shift
+        )
 
     def given(self) -> Shift:
         # Without design weights, `Rows.weights` is a new array each time, and writing to it would go unseen.
@@ -96,9 +99,11 @@ class WeightsTrial(Trial):
         return self.shift(self.rows(), self.target(weights=mild), mild)
 
     def inputs(self, given: Shift) -> dict[str, Any]:
-        sides = {"source": given.source} | ({"target": given.target} if given.kind == "sample" else {})
-        found = {f"{side}.{name}": getattr(rows, name) for side, rows in sides.items() for name in ("frame", "weights")}
-        return found | ({"source.y": given.source.y} if given.source.label else {})
+        sides = dict(zip(("source", "target"), given.sides, strict=False))
+        result = {
+            f"{side}.{name}": getattr(rows, name) for side, rows in sides.items() for name in ("frame", "weights")
+        }
+        return result | ({"source.y": given.source.y} if given.source.label else {})
 
     def fit(self, given: Shift) -> tuple[Any, Array]:
         estimator = self.estimator()
@@ -124,10 +129,10 @@ class _TrainingTrial(Trial):
         return populations.curve(self.setting, seed)
 
     def training(self, rows: pd.DataFrame) -> Training:
-        problem = Problem(rows, "y", None, None, Settings(random_state=SEED), ["given"])
-        lesson = composing.Lesson.of(problem, self.setting, resample=False)
-        trainer, inputs = lesson.trainer(resolve("learner", self.parts()[0]))
-        return lesson.training(inputs.of(lesson.rows), trainer, rows["given"].to_numpy(copy=True), False)
+        problem = Problem(rows, "y", None, "shiftkit/uniform", ["given"], random_state=SEED)
+        data = composing.TrainingData.of(problem, self.setting, resample=False)
+        trainer, inputs = data.trainer(resolve("learner", self.parts()[0]))
+        return data.training(inputs.of(data.rows), trainer, rows["given"].to_numpy(copy=True), False)
 
     def given(self) -> Training:
         return self.training(self.rows())

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shiftkit.arrays import Vector
+from shiftkit.base.arrays import Vector
 from shiftkit.data.tables import MemoryTable, Part, Table
-from shiftkit.importance import fit_importance
-from shiftkit.shift import Shift
+from shiftkit.shifts.shift import Shift
 from shiftkit.testing.checks import Fault, check, in_each_trial, require, same
 from shiftkit.testing.populations import SOURCE_SHARE, TARGET_SHARE, class_weights, mean_x
 from shiftkit.testing.trials import WeightsTrial
+from shiftkit.weighing.importance import fit_importance
 
 _MOST_GAP_LEFT = 0.75
 """Lenient, since an estimator may shrink its weights on purpose. Chance alone closes about a twentieth."""
-_BLOCK_ROWS = 150
+_BLOCK_ROWS = 150  # Several blocks, with a short last one.
 
 
 @check(
@@ -39,10 +39,10 @@ def _should_correct(trial: WeightsTrial) -> bool:
 
 def _require_closer(rows: pd.DataFrame, weights: Vector, when: str = "") -> None:
     start, goal = mean_x(SOURCE_SHARE), mean_x(TARGET_SHARE)
-    found = np.average(rows["x"], weights=weights) if weights.any() else np.nan
+    result = np.average(rows["x"], weights=weights) if weights.any() else np.nan
     require(
-        abs(found - goal) < _MOST_GAP_LEFT * abs(start - goal),
-        f"{when}x has a mean of {start:.2f} in the source and {goal:.2f} in the target, but {found:.2f} once weighted",
+        abs(result - goal) < _MOST_GAP_LEFT * abs(start - goal),
+        f"{when}x has a mean of {start:.2f} in the source and {goal:.2f} in the target, but {result:.2f} once weighted",
     )
 
 
@@ -153,7 +153,7 @@ def streams(trial: WeightsTrial) -> None:
     if not trial.estimator().streams:
         return
     shift: Shift = trial.given()
-    for rows in (shift.source, *([shift.target] if shift.kind == "sample" else [])):
+    for rows in shift.sides:
         rows.table = _Streamed(rows.frame)
     # `replace` drops what the shift has cached from the rows in memory.
     require(same(trial.first[1], trial.fit(replace(shift))[1], 1e-4), "The weights depend on the size of the blocks")

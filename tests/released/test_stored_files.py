@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import shiftkit
-from shiftkit.files.trust import trusted_types
+from shiftkit.persistence.trust import trusted_types
 
 STORED = Path(__file__).parents[1] / "stored"
 MODELS = sorted(STORED.glob("format-*/*.shiftkit"))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from shiftkit.plugin import Array, Combiner, LearnerError, Predictor, Training, Vector, effective_size, warn
-from shiftkit_builtin.combiners.lean import Lean, lean_of
+from shiftkit_builtin.combiners.relative import RelativeImportance, relative_importance
 
-_FOLDS, _FEWEST_ROWS = 3, 40
+_FOLDS, _FEWEST_ROWS = 3, 40  # The fewest folds that average, and a dozen rows in each.
 _FOLDS_SHARE = 0.25
 """The folds' models steady a noisy learner, but have seen fewer rows, which costs where there is little noise."""
 _PRIOR, _PRIOR_SD = np.array([0.45, 0.4]), np.array([0.25, 1.0])
@@ -30,7 +30,7 @@ class Auto(Combiner):
 
     def fit(self, training: Training) -> None:
         importance = training.importance
-        self.lean_: Lean | None = None
+        self.relative_: RelativeImportance | None = None
         self.line_ = np.array([1.0, 0.0])
         self.unweighted_: list[Predictor] = []
         self.folds_share_ = _FOLDS_SHARE
@@ -60,20 +60,22 @@ class Auto(Combiner):
 
     def _fit_mix(self, training: Training) -> None:
         importance, n_rows = training.importance, len(training.y)
-        (self.weighted_, weighted), (unweighted_models, plain) = _train(training, [importance, importance**0])
-        errors, moves = ((each - plain).reshape(n_rows, -1) for each in (training.truth, weighted))
-        lean = Lean.fit(training.X, importance, training.seed)
-        leans = lean(training.X)
-        if training.depends_on_label is None and _follows_label(lean_of(importance), leans, errors, training):
+        (self.weighted_, weighted), (unweighted_models, baseline) = _train(training, [importance, importance**0])
+        errors, moves = ((each - baseline).reshape(n_rows, -1) for each in (training.truth, weighted))
+        relative = RelativeImportance.fit(training.X, importance, training.seed)
+        relatives = relative(training.X)
+        if training.depends_on_label is None and _follows_label(
+            relative_importance(importance), relatives, errors, training
+        ):
             self.choice_ = "the full correction, since the weights follow the label"
             return
-        self.unweighted_, self.lean_ = unweighted_models, lean
-        self.line_ = _share_line(leans, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training)
-        low, high = self._shares(np.quantile(leans, [0.05, 0.95]))
+        self.unweighted_, self.relative_ = unweighted_models, relative
+        self.line_ = _share_line(relatives, (moves * errors).sum(axis=1), (moves**2).sum(axis=1), training)
+        low, high = self._shares(np.quantile(relatives, [0.05, 0.95]))
         self.choice_ = f"a mix, in which the weighted model has {low:z.0%} at low importance and {high:z.0%} at high"
 
-    def _shares(self, leans: Vector) -> Vector:
-        return np.asarray((self.line_[0] + self.line_[1] * leans).clip(*_SHARES))
+    def _shares(self, relatives: Vector) -> Vector:
+        return np.asarray((self.line_[0] + self.line_[1] * relatives).clip(*_SHARES))
 
     def _mean(self, models: list[Predictor], X: Any) -> Array:
         whole, *folds = (model.predict(X) for model in models)
@@ -83,14 +85,14 @@ class Auto(Combiner):
         weighted = self._mean(self.weighted_, X)
         if not self.unweighted_:
             return weighted
-        plain = self._mean(self.unweighted_, X)
-        shares = self._shares(self.lean_(X) if self.lean_ else np.zeros(len(X)))
-        mixed = plain + (shares * (weighted - plain).T).T
+        baseline = self._mean(self.unweighted_, X)
+        shares = self._shares(self.relative_(X) if self.relative_ else np.zeros(len(X)))
+        mixed = baseline + (shares * (weighted - baseline).T).T
         # Going beyond the two models must not leave the label's range, or rule out a class that both allow.
         if mixed.ndim == 1:
-            both, (low, high) = np.array([plain, weighted]), self.range_
+            both, (low, high) = np.array([baseline, weighted]), self.range_
             return np.asarray(mixed.clip(both.min(axis=0, initial=low), both.max(axis=0, initial=high)))
-        mixed = np.maximum(mixed, np.minimum(plain, weighted) / 2)
+        mixed = np.maximum(mixed, np.minimum(baseline, weighted) / 2)
         return np.asarray(mixed / mixed.sum(axis=1, keepdims=True))
 
     def describe(self) -> dict[str, Any]:
@@ -109,9 +111,9 @@ def _can_spare_a_fold(training: Training) -> bool:
     return bool(np.count_nonzero(training.weights) >= _FEWEST_ROWS and min(rarest, units) > _FOLDS)
 
 
-def _share_line(leans: Vector, agreement: Vector, distance: Vector, training: Training) -> Vector:
+def _share_line(relatives: Vector, agreement: Vector, distance: Vector, training: Training) -> Vector:
     """The posterior mean of the line of least weighted squared loss, with the sandwich as its sampling variance."""
-    basis, weights = np.column_stack([np.ones(len(leans)), leans]), training.weights
+    basis, weights = np.column_stack([np.ones(len(relatives)), relatives]), training.weights
     unit = weights @ distance or 1.0
     curvature = (basis.T * (weights * distance / unit)) @ basis
     scores = training.by_cluster(basis * (weights * (agreement - distance * (basis @ _PRIOR)) / unit)[:, None])
@@ -121,8 +123,10 @@ def _share_line(leans: Vector, agreement: Vector, distance: Vector, training: Tr
 
 def _follows_label(actual: Vector, predicted: Vector, errors: Array, training: Training) -> bool:
     """Whether what the features leave unexplained of importance goes with what they leave of the label."""
-    rest, design = actual - predicted, training.design
-    products = (design * (rest - np.average(rest, weights=design)))[:, None] * (errors - errors.mean(axis=0))
+    rest, design_weights = actual - predicted, training.design_weights
+    products = (design_weights * (rest - np.average(rest, weights=design_weights)))[:, None] * (
+        errors - errors.mean(axis=0)
+    )
     sums = np.abs(products.sum(axis=0))
     beyond_chance = sums > 3.5 * np.sqrt((training.by_cluster(products) ** 2).sum(axis=0))
     return bool((beyond_chance & (sums > 0.1 * len(rest) * actual.std() * errors.std(axis=0))).any())

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from shiftkit.plugin import Range, Training
-from shiftkit_builtin.combiners.plain import Weighted
+from shiftkit_builtin.combiners.single import Weighted
 
-_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
+_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)  # An even grid. Each point costs a cross-validation.
 
 
 @dataclass

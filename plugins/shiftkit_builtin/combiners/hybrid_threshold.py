@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Array, Combiner, Range, Training, Vector
+from shiftkit.plugin import Array, Combiner, Curve, Range, Training, Vector
 
-_CURVE_POINTS = 200
+_CURVE_POINTS = 200  # A smooth line at the width of a page.
 
 
 def gain_curve(importance: Vector, weighted_extra_loss: Vector) -> tuple[Vector, Vector]:
@@ -62,5 +62,22 @@ class HybridThreshold(Combiner):
             "threshold": self.threshold_,
             "share_of_source": {"unweighted": self.source_share_, "weighted": 1 - self.source_share_},
             "share_of_target": {"unweighted": self.target_share_, "weighted": 1 - self.target_share_},
-            "_gain_curve": self.curve_,
+            "_gain_curve": self.curve_,  # Part of the released JSON.
         }
+
+    def curve(self) -> Curve | None:
+        if not (gains := self.curve_.get("gains")):
+            return None
+        finding = (
+            f"In cross-validation the hybrid’s target loss is {max(gains) - gains[-1]:,.3g} below the unweighted "
+            f"model’s and {max(gains):,.3g} below the weighted model’s. That is optimistic, since the same folds chose "
+            "the threshold: compare gives a fair figure, with an interval."
+        )
+        if max(gains) <= gains[-1]:
+            finding = (
+                "The model gained nothing from weighting: no threshold beat the unweighted model in cross-validation."
+            )
+        axes = "Threshold: rows of importance up to it go to the unweighted model", "Loss saved"
+        caption = "Loss in the target saved over the weighted model, by importance-weighted cross-validation."
+        levels = {"Weighted model": 0.0, "Unweighted model": gains[-1]}
+        return Curve("The hybrid’s threshold", self.curve_["thresholds"], gains, *axes, levels, caption, finding)

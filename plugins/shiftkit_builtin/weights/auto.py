@@ -8,13 +8,13 @@ import numpy as np
 from shiftkit.plugin import Array, Pooling, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.given import ANY_TARGET, KnownSelection, Uniform
 from shiftkit_builtin.weights.moment_matching.estimator import MomentMatching
-from shiftkit_builtin.weights.stack.balancing import Nudge
+from shiftkit_builtin.weights.stack.balancing import MeanAdjustment
 from shiftkit_builtin.weights.stack.cells import Cells, cell_importance, fit_cells
 from shiftkit_builtin.weights.stack.odds import Pool
 from shiftkit_builtin.weights.stack.stacking import CANDIDATES, Stack
 
-_FITTED_ROWS, _BALANCED_ROWS, _BALANCED_COLUMNS = 20_000, 200_000, 500
-_FEWEST_ROWS = 4
+_FITTED_ROWS, _BALANCED_ROWS, _BALANCED_COLUMNS = 20_000, 200_000, 500  # Bounds on cost.
+_FEWEST_ROWS = 4  # One for each fold.
 _CHOSEN: dict[str, type[WeightEstimator]] = {"moments": MomentMatching, "selection": KnownSelection, "none": Uniform}
 
 
@@ -39,7 +39,7 @@ class Auto(WeightEstimator):
         balanced = len(shift.source.features) <= _BALANCED_COLUMNS
         large = shift.sample(_BALANCED_ROWS if balanced else _FITTED_ROWS)
         self.stack_: Stack | None = None
-        self.nudge_: Nudge | None = None
+        self.adjustment_: MeanAdjustment | None = None
         self.drivers_: list[str] = []
         self.cells_ = None if shift.target.sampling.counts is None else fit_cells(large.source, shift.target)
         if self.cells_:
@@ -52,14 +52,14 @@ class Auto(WeightEstimator):
             self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs, groups, proven=bool(pooling.shifted))
         self.drivers_ = _drivers(self.stack_, pool, shift) if self.stack_ else []
         if self.stack_ and balanced:
-            self.nudge_ = Nudge.fit(large.source, large.target, large.source.map(self.importance))
+            self.adjustment_ = MeanAdjustment.fit(large.source, large.target, large.source.map(self.importance))
 
     def importance(self, rows: Rows) -> Vector:
         if self.cells_:
             return cell_importance(self.cells_, rows)
         if self.stack_ is None:
             return np.ones(len(rows))
-        return np.asarray(np.exp(self.stack_(rows.X)) * (self.nudge_(rows.X) if self.nudge_ else 1))
+        return np.asarray(np.exp(self.stack_(rows.X)) * (self.adjustment_(rows.X) if self.adjustment_ else 1))
 
     def describe(self) -> dict[str, Any]:
         if self.cells_:

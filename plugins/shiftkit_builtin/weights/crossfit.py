@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from shiftkit.plugin import Array, Matrix, ShiftkitError, Vector, deal_folds, fit_weighted, takes_weights
+from shiftkit.plugin import Array, Matrix, ShiftkitError, Vector, cross_fit, deal_folds, fit_weighted, takes_weights
 
 
 @dataclass
@@ -25,23 +25,25 @@ class CrossFit:
         equal = bool(np.allclose(weights, 1))
         if not (equal or takes_weights(model)):
             raise ShiftkitError(f"The rows have weights, which {type(model).__name__} cannot take. Use another.")
-        fold, models, parts = deal_folds(len(y), n_folds, seed, y, clusters=groups), [], []
+        fold = deal_folds(len(y), n_folds, seed, y, clusters=groups)
         if groups is not None and any(np.ptp(fold[y == label]) == 0 for label in np.unique(y)):
             # A class that lies in one fold could not be learnt without that fold.
             fold, groups = deal_folds(len(y), n_folds, seed, y), None
-        for number in np.unique(fold):
-            train, fitted = fold != number, clone(model)
+
+        def fit_without(held: Array) -> tuple[Any, Matrix]:
+            train, fitted = ~held, clone(model)
             if equal:
                 fitted.fit(X[train], y[train])
             else:
                 fit_weighted(fitted, X[train], y[train], weights[train] / weights[train].mean())
-            models.append(fitted)
-            parts.append(_scores(fitted, X[~train]))
+            scores = _scores(fitted, X[held])
             if groups is not None and hasattr(fitted, "predict_proba"):
                 # Whole groups leave the folds with unequal shares of the classes, which says nothing about a row.
                 drift = np.log(np.bincount(y[train], weights[train]).clip(1e-9) / np.bincount(y, weights).clip(1e-9))
-                parts[-1] -= drift - drift.mean()
-        scores = np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+                scores -= drift - drift.mean()
+            return fitted, scores
+
+        ((models, scores),) = cross_fit([fit_without], fold)
         calibration = LogisticRegression(max_iter=1000).fit(scores, y, sample_weight=weights)
         return cls(models, calibration), calibration.predict_proba(scores)
 

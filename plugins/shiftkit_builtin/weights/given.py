@@ -43,7 +43,7 @@ class KnownSelection(WeightEstimator):
         self.selection_ = shift.selection
 
     def importance(self, rows: Rows) -> Vector:
-        return 1 / self.selection_.chances(rows.frame)
+        return np.asarray(1 / self.selection_.chances(rows.frame))
 
 
 @dataclass

@@ -8,10 +8,10 @@ import numpy as np
 
 from shiftkit.plugin import Array, Matrix, Pooling, Rows, Shift, Vector, deal_folds
 
-FOLDS = 5
+FOLDS = 5  # The usual number.
 SELECTION_ROWS = 20_000
 """Rows a side on which width and penalty are chosen. More would hardly change the choice."""
-_CHUNK_ROWS = 1024
+_CHUNK_ROWS = 1024  # With 100 centres, 0.8 MB: within a second-level cache.
 _WIDTHS = (0.15, 0.22, 0.32, 0.45, 0.65, 1.0, 2.0)
 """As multiples of the median distance from a row to a centre."""
 
@@ -48,13 +48,13 @@ class Gaussians:
 
     def mean(self, rows: Rows) -> Vector:
         """The weighted mean of k."""
-        found = rows.sum(lambda block: sum(weights @ kernels for kernels, weights in self.chunks(block)))
-        return np.asarray(found / len(rows))
+        result = rows.sum(lambda block: sum(weights @ kernels for kernels, weights in self.chunks(block)))
+        return np.asarray(result / len(rows))
 
     def mean_square(self, rows: Rows) -> Matrix:
         """The weighted mean of kkᵀ."""
-        found = rows.sum(lambda block: sum(weighted_square(*chunk) for chunk in self.chunks(block)))
-        return np.asarray(found / len(rows))
+        result = rows.sum(lambda block: sum(weighted_square(*chunk) for chunk in self.chunks(block)))
+        return np.asarray(result / len(rows))
 
 
 def weighted_square(kernels: Array, weights: Vector) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from shiftkit.plugin import Array, Range, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.kernels import Fold, Gaussians, Trial, gaussian
 
-_STEPS = 60
+_STEPS = 60  # A bound on cost. Stopping early also smooths.
 
 
 @dataclass

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Design, Pooling, Range, Rows, Shift, Vector, WeightEstimator
+from shiftkit.plugin import MomentMatrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.kernels import Gaussians, gaussian, squared_distances
 from shiftkit_builtin.weights.moment_matching.links import Linear
 from shiftkit_builtin.weights.moment_matching.newton import solve
 
-_FITTED_ROWS = 100_000
+_FITTED_ROWS = 100_000  # A bound on memory: 160 MB with 200 centres.
 
 
 @dataclass
@@ -41,12 +41,12 @@ class KMM(WeightEstimator):
         kept = values > 1e-8 * values[-1]
         whitening = vectors[:, kept] / np.sqrt(values[kept])
         goals = self.kernels_.mean(target) @ whitening
-        design = Design(self.kernels_.combine(source, whitening), goals, {}, [], [], source.weights / len(source))
+        matrix = MomentMatrix(self.kernels_.combine(source, whitening), goals, {}, [], [], source.weights / len(source))
         pooling = Pooling.of(small)
         noise = sum(1 / size for size in pooling.sizes)
         self.link_ = Linear(0.0, min(self.upper, shift.trim or np.inf))
         ridge = np.r_[0.0, np.full(len(goals), self.penalty * noise)]
-        alpha = solve(lambda function: function(design), self.link_, np.ones(len(ridge)), ridge=ridge).alpha
+        alpha = solve(lambda function: function(matrix), self.link_, np.ones(len(ridge)), ridge=ridge).alpha
         self.intercept_, self.alpha_ = float(alpha[0] - goals @ alpha[1:]), whitening @ alpha[1:]
         if pooling.only_noise:
             self.intercept_, self.alpha_ = 0.0, np.zeros(len(centres))

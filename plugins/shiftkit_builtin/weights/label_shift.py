@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from shiftkit.plugin import Pooling, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner, listing, warn
 from shiftkit_builtin.weights.crossfit import CrossFit
 
-_MOST_CLASSES = 100
+_MOST_CLASSES = 100  # More suggests an amount or an id.
 
 
 @dataclass

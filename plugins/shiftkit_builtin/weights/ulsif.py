@@ -10,7 +10,7 @@ from shiftkit_builtin.weights.kernels import Gaussians, Trial, gaussian, held_in
 
 _PENALTIES = 10.0 ** np.arange(-4, 1.1, 0.5)
 """As multiples of the trace of H, which falls by orders of magnitude as kernels narrow."""
-_EQUAL_WEIGHTS_LOSS = -0.5
+_EQUAL_WEIGHTS_LOSS = -0.5  # ½ − 1.
 
 
 @dataclass

@@ -36,10 +36,10 @@ class Basis:
     def _product(self, term: str, frame: pd.DataFrame) -> Vector:
         product = np.ones(len(frame))
         for factor in term.split("*"):
-            found = re.fullmatch(r"([^^]+?)(?:\^([0-9]))?", factor.strip())
-            if not found:
+            match = re.fullmatch(r"([^^]+?)(?:\^([0-9]))?", factor.strip())
+            if not match:
                 raise ShiftkitError(f'Cannot read the basis "{self.given}". Write terms such as age+2*age^2+age*y.')
-            constant = re.fullmatch(r"[0-9]+(\.[0-9]+)?", found[1])
-            values = float(found[1]) if constant else to_numbers(column_of(frame, found[1]), "")
-            product *= values ** int(found[2] or 1)
+            constant = re.fullmatch(r"[0-9]+(\.[0-9]+)?", match[1])
+            values = float(match[1]) if constant else to_numbers(column_of(frame, match[1]), "")
+            product *= values ** int(match[2] or 1)
         return product

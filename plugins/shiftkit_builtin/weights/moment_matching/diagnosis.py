@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from shiftkit.plugin import Designs, Rows, Vector, listing
+from shiftkit.plugin import MomentMatrices, Rows, Vector, listing
 from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE, Calibration
 from shiftkit_builtin.weights.moment_matching.links import Exponential, Link
 
 NEAREST = "For the nearest fit, use the weights moment-matching:nearest=true."
-_SEARCH_ROWS, _SEARCH_TERMS = 20_000, 30
+_SEARCH_ROWS, _SEARCH_TERMS = 20_000, 30  # Bounds on cost: the search is one fit for each term.
 
 
 def explain(calibration: Calibration, link: Link) -> str:
     """The message for figures that this link cannot meet."""
-    designs = calibration.designs
-    if fault := lone_fault(designs):
+    matrices = calibration.matrices
+    if fault := lone_fault(matrices):
         return fault
     if link.is_bounded and calibration.is_feasible(Exponential()):
         return (
@@ -26,10 +26,10 @@ def explain(calibration: Calibration, link: Link) -> str:
     )
 
 
-def lone_fault(designs: Designs) -> str | None:
+def lone_fault(matrices: MomentMatrices) -> str | None:
     """The first figure that is out of reach whatever the others are."""
-    functions = designs.functions
-    sums, bases = (part[1:] for part in designs.sum(lambda d: (d.sums(d.weights), d.bases(d.weights))))
+    functions = matrices.functions
+    sums, bases = (part[1:] for part in matrices.sum(lambda d: (d.sums(d.weights), d.bases(d.weights))))
     for figure, goal, excess, base in zip(functions.figures, functions.goals, sums, bases, strict=True):
         if base == 0:
             return f'No source row has a value for "{figure.subject}". Check its spelling, or leave it out.'
@@ -43,7 +43,7 @@ def lone_fault(designs: Designs) -> str | None:
         columns = [term.numbers(block.frame)[block.weights > 0] for term in functions.numbers]
         return [np.array([(np.nanmin(x, initial=np.inf), np.nanmax(x, initial=-np.inf)) for x in columns])]
 
-    by_block = np.array(designs.rows.sum(extremes))
+    by_block = np.array(matrices.rows.sum(extremes))
     for at, term in enumerate(functions.numbers):
         figure, low, high = term.figure, by_block[:, at, 0].min(), by_block[:, at, 1].max()
         if figure.statistic == "sd":
@@ -61,7 +61,7 @@ def lone_fault(designs: Designs) -> str | None:
 
 def _at_odds(calibration: Calibration, link: Link) -> list[str]:
     """A set of variables that cannot be met together, from which none can be spared."""
-    functions, rows = calibration.designs.functions, calibration.designs.rows
+    functions, rows = calibration.matrices.functions, calibration.matrices.rows
     if len(functions.terms) > _SEARCH_TERMS or len(rows) > _SEARCH_ROWS or len(functions.goals) > 300:
         # Too costly to search. The largest coefficients of the nearest fit point the same way.
         push = np.abs(calibration.nearest(link) * calibration.scale)[1:]
@@ -70,7 +70,7 @@ def _at_odds(calibration: Calibration, link: Link) -> list[str]:
         terms = functions.terms
         for spared in functions.terms:
             others = [term for term in terms if term is not spared]
-            if others and not Calibration(Designs(functions.only(others), rows)).is_feasible(link):
+            if others and not Calibration(MomentMatrices(functions.only(others), rows)).is_feasible(link):
                 terms = others
         guilty = functions.only(terms).figures
     return list(dict.fromkeys(figure.subject for figure in guilty))
@@ -78,7 +78,7 @@ def _at_odds(calibration: Calibration, link: Link) -> list[str]:
 
 def missed(calibration: Calibration, misses: Vector) -> dict[str, str]:
     """Each figure that was not met, worst first, with what was reached."""
-    functions, found = calibration.designs.functions, {}
+    functions, result = calibration.matrices.functions, {}
     sizes = np.nan_to_num(np.abs(misses / calibration.scale)[1:], nan=np.inf)
     figures, goals = functions.figures, functions.goals
     for at in np.argsort(-sizes)[: np.count_nonzero(sizes > TOLERANCE)]:
@@ -86,5 +86,5 @@ def missed(calibration: Calibration, misses: Vector) -> dict[str, str]:
         if figure.statistic == "sd":
             asked, reached = asked**0.5, reached**0.5
         name = f"share below the {figure.detail}" if figure.statistic == "quantile" else figure.detail
-        found[f"{figure.subject} ({name})"] = f"{reached:.6g} for {asked:.6g}"
-    return found
+        result[f"{figure.subject} ({name})"] = f"{reached:.6g} for {asked:.6g}"
+    return result

@@ -15,7 +15,7 @@ from shiftkit_builtin.weights.moment_matching.groups import Groups
 from shiftkit_builtin.weights.moment_matching.links import LINKS, Exponential, Link
 from shiftkit_builtin.weights.moment_matching.misses import Misses
 
-_FREE_LINK_ROWS = 1_000_000
+_FREE_LINK_ROWS = 1_000_000  # A bound on memory.
 
 
 @dataclass
@@ -57,13 +57,13 @@ class MomentMatching(WeightEstimator):
     def fit(self, shift: Shift) -> None:
         self.functions_, self.free_ = shift.moments, self._free_link(shift.trim)
         self.missed_: dict[str, str] = {}
-        groups = Groups(shift.designs)
+        groups = Groups(shift.matrices)
         if self.free_:
             self._fit_free(self.free_, shift, groups)
         else:
-            self._fit_convex(Calibration(shift.designs), groups, shift.trim)
-        if shift.designs.skips_rows:
-            groups.doubt(groups.sizes(self.source_importance(shift)))
+            self._fit_convex(Calibration(shift.matrices), groups, shift.trim)
+        if shift.matrices.skips_rows:
+            groups.warning(groups.sizes(self.source_importance(shift)))
         if self.missed_:
             shown = "; ".join(f"{name} {miss}" for name, miss in list(self.missed_.items())[:12])
             warn(f"The nearest fit misses {len(self.missed_)} of the figures: {shown}.")
@@ -112,10 +112,10 @@ class MomentMatching(WeightEstimator):
         if not shift.source.in_memory and len(shift.source) > _FREE_LINK_ROWS:
             warn(f"This link cannot stream: it was fitted on {_FREE_LINK_ROWS:,} random rows.")
         rows = shift.source if shift.source.in_memory else shift.source.sample(_FREE_LINK_ROWS, shift.seed)
-        calibration = Calibration(shift.designs)
-        misses = Misses(self.functions_.design(rows.frame, rows.weights / len(rows)), calibration.scale)
+        calibration = Calibration(shift.matrices)
+        misses = Misses(self.functions_.matrix(rows.frame, rows.weights / len(rows)), calibration.scale)
         link.fit(rows, misses, self.box, self.starts, shift.seed)
-        if misses.design.skips_rows and (self.nearest or not misses.are_met(link.weight(rows))):
+        if misses.matrix.skips_rows and (self.nearest or not misses.are_met(link.weight(rows))):
             guarded = replace(misses, floor=groups.floor * (groups.is_part & ~groups.is_given))
             if guarded.shortfalls(link.weight(rows)).any():
                 link.fit(rows, guarded, self.box, self.starts, shift.seed)
@@ -126,7 +126,7 @@ class MomentMatching(WeightEstimator):
         if self.missed_ and not self.nearest and len(link.alpha) >= demands:
             shown = "; ".join(f"{name} {miss}" for name, miss in self.missed_.items())
             raise ShiftkitError(
-                diagnosis.lone_fault(shift.designs) or f"This link comes no nearer than {shown}. {diagnosis.NEAREST}"
+                diagnosis.lone_fault(shift.matrices) or f"This link comes no nearer than {shown}. {diagnosis.NEAREST}"
             )
 
     @property
@@ -136,12 +136,12 @@ class MomentMatching(WeightEstimator):
     def importance(self, rows: Rows) -> Vector:
         if self.free_:
             return self.free_.weight(rows)
-        return self._fit.importance(self.functions_.design(rows.frame, strict=False))
+        return self._fit.importance(self.functions_.matrix(rows.frame, strict=False))
 
     def source_importance(self, shift: Shift) -> Vector:
         if self.free_:
             return super().source_importance(shift)
-        return shift.designs.map(self._fit.importance)
+        return shift.matrices.map(self._fit.importance)
 
     def slopes(self, importance: Vector) -> Vector:
         """The link's slope F′ at rows of this importance."""

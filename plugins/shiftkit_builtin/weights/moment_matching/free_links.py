@@ -100,7 +100,7 @@ def _fit_quadratic(basis: Matrix, misses: Misses) -> Vector:
     system[0] *= _FIRM
     mixture = nnls(system, _FIRM * np.eye(len(system))[0])[0]
     squares = basis**2 / means
-    if misses.design.skips_rows and (misses.floor is not None or not misses.are_met(squares @ mixture)):
+    if misses.matrix.skips_rows and (misses.floor is not None or not misses.are_met(squares @ mixture)):
         # Those squares shrink with a figure's group, and the misses within it do not. They are not linear.
         points = [mixture.clip(1e-3), np.full(len(mixture), 1 / len(mixture))]
         mixture = _best(lambda mixture: misses.residuals(squares @ mixture, 1.0), points, bounds=(0, np.inf))

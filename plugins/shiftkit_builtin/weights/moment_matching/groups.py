@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftkit.plugin import Array, Design, Designs, Matrix, Vector, warn
+from shiftkit.plugin import Array, Matrix, MomentMatrices, MomentMatrix, Vector, warn
 
 _SLACK = 1 / 3
 """The part of its weight that a group may lose, or that the rows outside it may gain, before that is an escape."""
@@ -25,12 +25,12 @@ def _floor(size: Vector) -> Vector:
 class Groups:
     """The group of each term of the figures."""
 
-    designs: Designs
+    matrices: MomentMatrices
 
     @cached_property
     def shared(self) -> Matrix:
         """For each two terms, the part of the source that both hold for."""
-        return np.asarray(self.designs.sum(lambda d: (d.reach * d.weights[:, None]).T @ d.reach))
+        return np.asarray(self.matrices.sum(lambda d: (d.reach * d.weights[:, None]).T @ d.reach))
 
     @property
     def before(self) -> Vector:
@@ -49,7 +49,7 @@ class Groups:
     @cached_property
     def is_given(self) -> Array:
         """Which groups are subgroups on columns whose shares the figures give."""
-        functions = self.designs.functions
+        functions = self.matrices.functions
 
         def given(conditions: tuple[tuple[str, str, str], ...]) -> bool:
             wider = [term for term in functions.shares if set(term.subgroup.conditions) < set(conditions)]
@@ -60,30 +60,30 @@ class Groups:
     def sizes(self, importance: Vector) -> Vector:
         """The part of the weight that each group has when the source's rows have this importance."""
 
-        def totals(design: Design, weights: Vector) -> Vector:
-            return np.asarray(design.of_cells(weights) @ design.reach)
+        def totals(matrix: MomentMatrix, weights: Vector) -> Vector:
+            return np.asarray(matrix.of_cells(weights) @ matrix.reach)
 
-        weights = importance * self.designs.rows.weights
-        return np.asarray(self.designs.sum_with(weights / weights.sum(), totals))
+        weights = importance * self.matrices.rows.weights
+        return np.asarray(self.matrices.sum_with(weights / weights.sum(), totals))
 
     def escapes(self, importance: Vector) -> bool:
         """Whether weight has fled a group, or all subgroups at once. One subgroup may grow at another's cost."""
-        is_subgroup = np.array([bool(term.subgroup.conditions) for term in self.designs.functions.terms])
+        is_subgroup = np.array([bool(term.subgroup.conditions) for term in self.matrices.functions.terms])
         free = self.is_part & ~self.is_given
         floor = np.where(is_subgroup, (1 - _SLACK) * self.before, self.floor)
 
-        def in_any(design: Design, weights: Vector) -> float:
-            return float(design.of_cells(weights) @ design.reach[:, free & is_subgroup].any(axis=1))
+        def in_any(matrix: MomentMatrix, weights: Vector) -> float:
+            return float(matrix.of_cells(weights) @ matrix.reach[:, free & is_subgroup].any(axis=1))
 
-        weights = self.designs.rows.weights
-        before, after = (self.designs.sum_with(w / w.sum(), in_any) for w in (weights, weights * importance))
+        weights = self.matrices.rows.weights
+        before, after = (self.matrices.sum_with(w / w.sum(), in_any) for w in (weights, weights * importance))
         return bool((self.sizes(importance) < floor)[free].any() or after < _floor(before) - 1e-10)
 
-    def doubt(self, sizes: Vector) -> None:
+    def warning(self, sizes: Vector) -> None:
         """Warn of subgroups whose size has moved though no figure gives it, and of weight piled on gaps."""
         seen = set()
         for at in np.flatnonzero(self.is_part & ~self.is_given).tolist():
-            term, before, after = self.designs.functions.terms[at], self.before[at], sizes[at]
+            term, before, after = self.matrices.functions.terms[at], self.before[at], sizes[at]
             figure = term.figures[0]
             if (name := figure.where or term.columns) in seen:
                 continue

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftkit.plugin import Design, Vector
+from shiftkit.plugin import MomentMatrix, Vector
 from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE
 
 _WALL = 1e3
@@ -13,20 +13,20 @@ _WALL = 1e3
 
 @dataclass
 class Misses:
-    design: Design
+    matrix: MomentMatrix
     scale: Vector
     floor: Vector | None = None
     """For each term, the part of the weight that its group must keep."""
 
     def sums(self, importance: Vector) -> Vector:
         """The mean of g, and then the scaled mean of g·(m − M)."""
-        return self.design.sums(self.design.weights * importance) / self.scale
+        return self.matrix.sums(self.matrix.weights * importance) / self.scale
 
     def of_figures(self, importance: Vector) -> Vector:
         """1, and then the reached less the asked, each among the rows that its figure holds for."""
-        weights = self.design.weights * importance
-        bases = self.design.bases(weights)
-        return self.design.sums(weights) / np.where(bases > 0, bases, np.nan)
+        weights = self.matrix.weights * importance
+        bases = self.matrix.bases(weights)
+        return self.matrix.sums(weights) / np.where(bases > 0, bases, np.nan)
 
     def are_met(self, importance: Vector) -> bool:
         return bool((np.abs(self.of_figures(importance) / self.scale)[1:] <= TOLERANCE).all())
@@ -35,13 +35,13 @@ class Misses:
         """The part of its floor that each group lacks."""
         if self.floor is None:
             return np.empty(0)
-        weights = self.design.weights * importance
-        sizes = weights @ self.design.reach / weights.sum()
+        weights = self.matrix.weights * importance
+        sizes = weights @ self.matrix.reach / weights.sum()
         return np.asarray((self.floor - sizes).clip(0) / self.floor.clip(1e-300))
 
     def residuals(self, importance: Vector, firmness: float) -> Vector:
         """What least squares brings near 0. `firmness` is how much it counts that the weights have mean 1."""
-        weights = self.design.weights * importance
-        sums, bases = self.design.sums(weights), self.design.bases(weights).clip(1e-300)
+        weights = self.matrix.weights * importance
+        sums, bases = self.matrix.sums(weights), self.matrix.bases(weights).clip(1e-300)
         level, walls = firmness * np.log(sums[:1]), _WALL * self.shortfalls(importance)
         return np.concatenate([level, (sums / self.scale / bases)[1:], walls])

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.plugin import Design, Matrix, Vector
+from shiftkit.plugin import Matrix, MomentMatrix, Vector
 from shiftkit_builtin.weights.moment_matching.links import Link
 
-Summer = Callable[[Callable[[Design], Any]], Any]
+Summer = Callable[[Callable[[MomentMatrix], Any]], Any]
 """Adds up a function of a design over all blocks."""
 
-_MOST_STEPS, _PATIENCE, _HALVINGS = 300, 30, 40
-_NEAR = 1e-10
+_MOST_STEPS, _PATIENCE, _HALVINGS = 300, 30, 40  # Safeguards: a fit that can succeed takes far fewer.
+_NEAR = 1e-10  # A hundredth of the tolerance at which a figure is met.
 
 
 @dataclass
@@ -44,10 +44,10 @@ def solve(
     """The α that meets the moments, or the last one tried. With a `ridge`, a miss of ridge × α is accepted."""
 
     def at(alpha: Vector) -> Solution:
-        def terms(design: Design) -> tuple[Any, Vector]:
+        def terms(matrix: MomentMatrix) -> tuple[Any, Vector]:
             with np.errstate(all="ignore"):
-                index, weight, sums = design.linked(alpha, link.weight)
-                return design.weights @ link.integral(index, weight), sums
+                index, weight, sums = matrix.linked(alpha, link.weight)
+                return matrix.weights @ link.integral(index, weight), sums
 
         integral, sums = over_rows(terms)
         sums[0] -= 1

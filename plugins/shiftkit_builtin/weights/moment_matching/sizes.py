@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from shiftkit.plugin import Design, Designs, Matrix, Vector
+from shiftkit.plugin import Matrix, MomentMatrices, MomentMatrix, Vector
 from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE, Calibration
 from shiftkit_builtin.weights.moment_matching.groups import Groups
 from shiftkit_builtin.weights.moment_matching.links import Link
 
-_PATIENCE, _MEMORY = 8, 5
+_PATIENCE, _MEMORY = 8, 5  # Steps without progress, and the usual depth of acceleration.
 _STRETCH = 4
 """The most that a step is lengthened, on the evidence of a slope that may not last."""
 
@@ -27,9 +27,9 @@ class Fit:
     settled: bool = True
     """Whether the offsets do what they should. Bounds can prevent it, and so can figures that fix a group's size."""
 
-    def importance(self, design: Design) -> Vector:
-        index = design.times(self.alpha)
-        return self.link.weight(index if self.offsets is None else index + design.reach @ self.offsets)
+    def importance(self, matrix: MomentMatrix) -> Vector:
+        index = matrix.times(self.alpha)
+        return self.link.weight(index if self.offsets is None else index + matrix.reach @ self.offsets)
 
 
 def exact(calibration: Calibration, groups: Groups, link: Link) -> Fit | None:
@@ -40,9 +40,9 @@ def exact(calibration: Calibration, groups: Groups, link: Link) -> Fit | None:
     if (alpha := calibration.exact(link)) is None:
         return None
     fit = Fit(link, alpha)
-    if not calibration.designs.skips_rows or not (own := _own_terms(groups)).size:
+    if not calibration.matrices.skips_rows or not (own := _own_terms(groups)).size:
         return fit
-    step = partial(_step, calibration.designs, own, _inner_terms(groups, own))
+    step = partial(_step, calibration.matrices, own, _inner_terms(groups, own))
     leaders, memory = np.eye(len(own))[:, own.argmax(axis=0)], min(_MEMORY, own.shape[1]) + 1
     points, steps, solution = [np.zeros(own.shape[1])], [step(fit)], calibration.warm_start(link, alpha)
     while (errors := np.abs(steps).max(axis=1))[-1] > TOLERANCE / 10:
@@ -62,12 +62,12 @@ def is_sound(fit: Fit | None, groups: Groups) -> bool:
     """Whether there is an exact fit that has not escaped from any group."""
     if fit is None or (fit.link.is_bounded and not fit.settled):
         return False
-    return not (groups.designs.skips_rows and groups.escapes(groups.designs.map(fit.importance)))
+    return not (groups.matrices.skips_rows and groups.escapes(groups.matrices.map(fit.importance)))
 
 
 def _own_terms(groups: Groups) -> Matrix:
     """Terms × distinct groups, widest first. A total is a group's size times its mean, so it may move both."""
-    terms, before = groups.designs.functions.terms, groups.before
+    terms, before = groups.matrices.functions.terms, groups.before
     held = groups.is_part & [term.figures[0].statistic != "total" for term in terms]
     same = np.isclose(2 * groups.shared, before + before[:, None], rtol=1e-12, atol=0) & held & held[:, None]
     leaders = sorted(set(same.argmax(axis=0)[held]), key=lambda at: (len(terms[at].subgroup.conditions), -before[at]))
@@ -85,17 +85,17 @@ def _inner_terms(groups: Groups, own: Matrix) -> Matrix:
     return np.asarray(own @ np.tril(outside_both > (1 - before) / 2, -1))
 
 
-def _step(designs: Designs, own: Matrix, inner: Matrix, fit: Fit) -> Vector:
+def _step(matrices: MomentMatrices, own: Matrix, inner: Matrix, fit: Fit) -> Vector:
     """The change of each offset that would give its group the weight that it has without its own terms."""
 
-    def totals(design: Design) -> tuple[Vector, ...]:
-        parts = design.parts(fit.alpha) + (0 if fit.offsets is None else design.reach * fit.offsets)
+    def totals(matrix: MomentMatrix) -> tuple[Vector, ...]:
+        parts = matrix.parts(fit.alpha) + (0 if fit.offsets is None else matrix.reach * fit.offsets)
         index = fit.alpha[0] + parts.sum(axis=1, keepdims=True) - parts @ inner
-        inside = design.reach[:, own.argmax(axis=0)] * design.weights[:, None]
+        inside = matrix.reach[:, own.argmax(axis=0)] * matrix.weights[:, None]
         now, without = (fit.link.weight(values.ravel()) for values in (index, index - parts @ own))
         return tuple((inside * g.reshape(inside.shape)).sum(axis=0) for g in (now, without, fit.link.slope(now)))
 
-    now, without, slope = np.maximum(designs.sum(totals), 1e-300)
+    now, without, slope = np.maximum(matrices.sum(totals), 1e-300)
     # Newton's step on the logarithm, which is exact under the exponential link. Rows at a bound have no slope.
     return np.asarray(np.log(without / now) * (now / slope).clip(1 / _STRETCH, _STRETCH))
 
@@ -111,8 +111,8 @@ def _accelerated(points: Matrix, steps: Matrix) -> Vector:
 
 def nearest(calibration: Calibration, groups: Groups, link: Link) -> Fit:
     """The least squared miss among weights that leave each group the size that the wider figures give it."""
-    designs = calibration.designs
-    if not (designs.skips_rows and groups.is_part.any()):
+    matrices = calibration.matrices
+    if not (matrices.skips_rows and groups.is_part.any()):
         return Fit(link, calibration.nearest(link))
     held = np.flatnonzero(groups.is_part)
     alpha, offsets = calibration.holding(link, held, _sizes_to_hold(groups, link)[held])
@@ -121,23 +121,23 @@ def nearest(calibration: Calibration, groups: Groups, link: Link) -> Fit:
 
 def _sizes_to_hold(groups: Groups, link: Link) -> Vector:
     """The groups' sizes under a pilot fit, which leaves out the narrowest figures."""
-    functions, before = groups.designs.functions, groups.before
+    functions, before = groups.matrices.functions, groups.before
     depth = np.array([len(term.subgroup.conditions) for term in functions.terms])
     is_total = np.array([term.figures[0].statistic == "total" for term in functions.terms])
     narrow = groups.is_part & ~is_total
     if not narrow.any():
-        pilot, fit, met = groups, Fit(link, Calibration(groups.designs).nearest(link)), False
+        pilot, fit, met = groups, Fit(link, Calibration(groups.matrices).nearest(link)), False
     else:
         deepest = depth[narrow].max()
         narrow &= depth == deepest if deepest else before <= np.median(before[narrow])
         if narrow.all():
             return before
         wider = [term for term, left_out in zip(functions.terms, narrow, strict=True) if not left_out]
-        pilot = Groups(Designs(functions.only(wider), groups.designs.rows))
-        calibration = Calibration(pilot.designs)
-        met = is_sound(found := exact(calibration, pilot, link), pilot)
-        fit = found if found and met else nearest(calibration, pilot, link)
-    sizes = groups.sizes(pilot.designs.map(fit.importance))
+        pilot = Groups(MomentMatrices(functions.only(wider), groups.matrices.rows))
+        calibration = Calibration(pilot.matrices)
+        met = is_sound(result := exact(calibration, pilot, link), pilot)
+        fit = result if result and met else nearest(calibration, pilot, link)
+    sizes = groups.sizes(pilot.matrices.map(fit.importance))
     if met or not (low := groups.is_part & (sizes < groups.floor)).any():
         return sizes
     # A pilot that misses its figures ends on a few extreme rows. Any mixture of it with the source can be reached.

@@ -14,7 +14,7 @@ _SURVEY_BUDGET = 0.5
 
 
 @dataclass
-class Nudge:
+class MeanAdjustment:
     """A factor on importance that is linear in the columns: calibration with a ridge penalty."""
 
     centre: Vector
@@ -24,7 +24,7 @@ class Nudge:
         return np.asarray(1 + X @ self.slopes - self.centre @ self.slopes).clip(0.25, 4)
 
     @classmethod
-    def fit(cls, source: Rows, target: Rows, importance: Vector) -> "Nudge":
+    def fit(cls, source: Rows, target: Rows, importance: Vector) -> "MeanAdjustment":
         """The least penalty that stays within the budget."""
         importance = importance / np.average(importance, weights=source.weights)
         weights = importance * source.weights / len(source)

@@ -10,8 +10,8 @@ from scipy.special import logsumexp
 from shiftkit.plugin import Array, Matrix, Vector
 from shiftkit_builtin.weights.stack.screening import rough_forms
 
-BINS = 256
-_KNOTS = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
+BINS = 256  # As in histogram boosting.
+_KNOTS = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)  # Evenly spaced quantiles, short of the tails.
 _EFFECT = 0.7
 """The size of a likely effect: what one standard deviation of a shape adds to the index."""
 

@@ -9,17 +9,17 @@ from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
 from shiftkit_builtin.weights.stack.screening import pair_scores
 from shiftkit_builtin.weights.stack.shapes import BINS, Codes, Factor, Shapes
 
-_MOST_TERMS, _REVISED_OFTEN = 12, 4
-_PENALTY = 0.05
+_MOST_TERMS, _REVISED_OFTEN = 12, 4  # Bounds on cost: revising takes time in the square of the terms.
+_PENALTY = 0.05  # A prior standard deviation of 4.5, which only keeps slopes finite.
 Term = list[Factor]
 
 
 def _columns(terms: list[Term], codes: Codes) -> Matrix:
-    found = np.ones((len(codes.X), len(terms)), order="F")
+    result = np.ones((len(codes.X), len(terms)), order="F")
     for at, term in enumerate(terms):
         for factor in term:
-            found[:, at] *= factor(codes)
-    return found
+            result[:, at] *= factor(codes)
+    return result
 
 
 @dataclass
@@ -81,12 +81,12 @@ class Search:
 
     def _likeliest_partner(self) -> Vector | None:
         """One of the two columns whose product has most to add, by a rough score, if any stands out."""
-        best, found = 4 * np.log(len(self.shapes.codes)), None
+        best, result = 4 * np.log(len(self.shapes.codes)), None
         for form in self.shapes.rough:
             scores = pair_scores(form, self.residuals * self.steepness, self.curvature * self.steepness**2).max(axis=1)
             if scores.max() > best:
-                best, found = scores.max(), form[:, scores.argmax()].astype(np.float64)
-        return found
+                best, result = scores.max(), form[:, scores.argmax()].astype(np.float64)
+        return result
 
     def _add(self) -> bool:
         at = len(self.terms)

@@ -9,16 +9,16 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from shiftkit.plugin import Array, Matrix, Vector, deal_folds, run
+from shiftkit.plugin import Array, Matrix, Vector, cross_fit, deal_folds
 from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
 from shiftkit_builtin.weights.stack.screening import ranked
 from shiftkit_builtin.weights.stack.shapes import Bins, Codes, Shapes
 from shiftkit_builtin.weights.stack.sparse import Search, Sparse
 
 CANDIDATES = ("sparse tilt", "sparse selection", "weak ridge", "ridge", "strong ridge", "boosted trees")
-_PENALTIES = (2.0, 25.0, 300.0)
-_RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24
-_MANY_ROWS = 10_000
+_PENALTIES = (2.0, 25.0, 300.0)  # Prior standard deviations of 0.7, 0.2 and 0.06 for a slope.
+_RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24  # Bounds on cost, which grows with their squares.
+_MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
 _LEAST_GAIN = 4.0
 """Held-out log-likelihood over that of equal weights. Without a shift, chance seldom gives as much."""
 
@@ -67,8 +67,8 @@ class Candidates:
             *(partial(model, X) for model in self.ridges),
             lambda: self.trees.decision_function(few) - self.offset,
         ]
-        found = [model() if needed else np.zeros(len(X)) for model, needed in zip(models, wanted, strict=True)]
-        return np.column_stack(found).clip(-8, 8)
+        result = [model() if needed else np.zeros(len(X)) for model, needed in zip(models, wanted, strict=True)]
+        return np.column_stack(result).clip(-8, 8)
 
 
 def bounded(X: Matrix) -> Matrix:
@@ -99,12 +99,13 @@ class Stack:
         if any(np.ptp(pool.in_target[fold != number].astype(int)) == 0 for number in range(fold.max() + 1)):
             return None  # One cluster holds all of a side's weight.
         inner = Pool(bounded(pool.X), pool.in_target, pool.weights)
-        tasks = [partial(Candidates.fit, inner.take(fold != number), seed) for number in range(fold.max() + 1)]
+
+        def fit_without(held: Array) -> tuple[Candidates, Matrix]:
+            candidates = Candidates.fit(inner.take(~held), seed)
+            return candidates, candidates.logs(pool.X[held], np.ones(len(CANDIDATES), bool))
+
         # Starting worker processes takes longer than a small fit.
-        folds = list(run(tasks, n_jobs if many else 1))
-        held_out = np.empty((len(fold), len(CANDIDATES)))
-        for number, candidates in enumerate(folds):
-            held_out[fold == number] = candidates.logs(pool.X[fold == number], np.ones(len(CANDIDATES), bool))
+        ((folds, held_out),) = cross_fit([fit_without], fold, n_jobs if many else 1)
         shares, gain = _best_shares(held_out, pool)
         return cls(folds, shares) if shares.any() and gain > (0 if proven else _LEAST_GAIN) else None
 
@@ -117,7 +118,7 @@ def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
         fitted = columns @ shares
         return pool.losses(fitted).sum() / total, -derivatives(pool, fitted)[0] @ columns / total
 
-    found = minimize(
+    result = minimize(
         loss,
         np.r_[np.full(count, 1 / count), 0],
         jac=True,
@@ -126,5 +127,5 @@ def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
         constraints={"type": "ineq", "fun": lambda shares: 1 - shares[:count].sum()},
         tol=1e-10,
     )
-    shares = np.where(found.x[:count] > 0.02, found.x[:count], 0.0)
-    return shares, float(total * (loss(np.zeros(count + 1))[0] - found.fun))
+    shares = np.where(result.x[:count] > 0.02, result.x[:count], 0.0)
+    return shares, float(total * (loss(np.zeros(count + 1))[0] - result.fun))

@@ -1,0 +1,1 @@
+"""Errors, arrays, limits and text: what every other part uses."""

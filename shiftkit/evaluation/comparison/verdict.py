@@ -1,0 +1,113 @@
+"""From candidates' held-out losses to a verdict about the weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shiftkit.base.arrays import Vector
+from shiftkit.base.errors import listing
+from shiftkit.learning.composing import TrainingData
+from shiftkit.targets.intervals import Linearised
+from shiftkit.weighing.result import Weights
+
+_NEGLIGIBLE = 1e-3
+"""A gain of less than this part of the loss would print as 0.0% or 0.1%, and is not worth a second model."""
+_FEW_ROWS = 10
+"""The customary least count of a class at which its mean is taken to be normal."""
+
+
+@dataclass
+class Scored:
+    """A candidate's loss in the target, and its differences from two controls, row by row."""
+
+    names: dict[str, str]
+    loss: float
+    is_baseline: bool
+    difference: Linearised | None = None
+    """From the same learner unweighted."""
+    over_shuffled: Linearised | None = None
+    """From the same learner and combiner, with the weights shuffled among the rows: all that is left is averaging."""
+
+    @property
+    def averaging(self) -> float:
+        """The part of `difference` that shuffled weights give too."""
+        if not (self.difference and self.over_shuffled):
+            return 0.0
+        return min(self.difference.value - self.over_shuffled.value, 0.0)
+
+    @property
+    def weighting(self) -> Linearised | None:
+        """The rest: the difference from the better control."""
+        return self.over_shuffled if self.averaging else self.difference
+
+    def beats_controls(self, level: float) -> bool:
+        controls = [each for each in (self.difference, self.over_shuffled) if each]
+        return bool(controls) and all(c.interval(level)[1] < 0 and -c.value > _NEGLIGIBLE * self.loss for c in controls)
+
+    def row(self) -> dict[str, Any]:
+        result: dict[str, Any] = {**self.names, "loss": self.loss}
+        if self.difference and self.weighting:
+            result |= {"difference": self.difference.value, "averaging": self.averaging}
+            result["weighting"] = self.weighting.value
+            result["low"], result["high"] = self.difference.interval(0.95)
+            result["weighting_low"], result["weighting_high"] = self.weighting.interval(0.95)
+        return result
+
+
+def difference(weights: Weights, losses: Vector, control: Vector | None) -> Linearised | None:
+    return None if control is None else weights.target.weighted_mean(weights, losses - control)
+
+
+def rare_classes(data: TrainingData, losses: Vector, weights: Vector) -> list[Any]:
+    """Classes of a handful of rows, if most of the loss is theirs. No interval can then be trusted."""
+    if data.classes is None:
+        return []
+    rare = [each for each in data.classes if np.count_nonzero(data.rows.weights[data.y == each]) < _FEW_ROWS]
+    theirs = np.isin(data.y, rare)
+    alone = len(data.classes) - len(rare) < 2
+    return rare if alone or weights[theirs] @ losses[theirs] > weights @ losses / 2 else []
+
+
+def conclude(ranked: Sequence[Scored], rare: Sequence[Any]) -> tuple[int, str]:
+    """Which of the candidates, best first, to recommend, and why."""
+    best = ranked[0]
+    baseline = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
+    # The best of many looks good by luck alone, so the bar rises with their number (Bonferroni).
+    level = 1 - 0.05 / max(sum(not each.is_baseline for each in ranked), 1)
+    proven = (
+        None if rare else next((each for each in ranked if not each.is_baseline and each.beats_controls(level)), None)
+    )
+    aside = f" With {_choice(proven)}, the weights do lower the loss by {_gain(proven)}." if proven else ""
+    if baseline is not None and ranked[baseline].loss <= best.loss * (1 + _NEGLIGIBLE):
+        return baseline, f"Weighting does not help here: use {ranked[baseline].names['learner']} unweighted.{aside}"
+    if not (best.difference and best.weighting):
+        return 0, f"The least loss is that of {_choice(best)}; the learner could not be tried unweighted."
+    if rare:
+        return (
+            0,
+            f"Too few rows have {listing(rare)} to tell whether weights help; {_choice(best)} loses least.",
+        )
+    averaging = -best.averaging / (best.loss - best.difference.value)
+    besides = f" Averaging models gives {averaging:.1%} more, with or without them." if averaging > _NEGLIGIBLE else ""
+    gain = f"in {_choice(best)}, the weights lower the target's loss by {_gain(best)}.{besides}"
+    if best is proven:
+        return 0, f"Weighting helps: {gain}"
+    if best.averaging < best.weighting.value:
+        return 0, (
+            f"Averaging models helps more than the weights do: {_choice(best)} lowers the target's loss by "
+            f"{averaging:.1%} even with shuffled weights, and the real ones add {_gain(best)}.{aside}"
+        )
+    return 0, f"Weighting may help, but chance could explain it: {gain}{aside}"
+
+
+def _choice(scored: Scored) -> str:
+    return "{learner} (weights {weights}, combiner {combiner})".format(**scored.names)
+
+
+def _gain(scored: Scored) -> str:
+    """The gain from the weights, as a part of the unweighted model's loss."""
+    assert scored.difference and scored.weighting
+    base, (low, high) = scored.loss - scored.difference.value, scored.weighting.interval(0.95)
+    return f"{-scored.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {-low / base:z.1%})"

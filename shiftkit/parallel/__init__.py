@@ -1,0 +1,1 @@
+"""Tasks and folds, on this machine or on Dask."""

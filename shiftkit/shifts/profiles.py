@@ -1,0 +1,63 @@
+"""Weighted means and shares of every feature, summed over blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftkit.base.arrays import Vector
+from shiftkit.data.encoding import Column
+from shiftkit.data.levels import UNKNOWN
+from shiftkit.data.rows import Rows
+from shiftkit.moments.figures import Figure
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One feature in one set of rows."""
+
+    column: Column
+    values: Vector
+    """The mean, or the share of each level."""
+    missing: float
+    unknown: float
+    """Share of levels that the source lacks."""
+
+
+def _totals(block: Rows) -> tuple[Vector, ...]:
+    """For each feature: the weight of unknown levels, of missing cells, and then of each level."""
+    weights, result = block.weights, []
+    for column, cells in zip(block.encoder.columns, block.cells, strict=True):
+        if column.levels is None:
+            gaps = np.isnan(cells)
+            centred = np.where(gaps, 0, cells - column.mean)
+            result.append(np.array([0, weights[gaps].sum(), weights.sum(), weights @ centred]))
+        else:
+            result.append(np.bincount(cells - UNKNOWN, weights, len(column.levels) + 2))
+    return tuple(result)
+
+
+def profiles_of(rows: Rows) -> list[Profile]:
+    """The profile of each feature under the rows' weights."""
+    result = []
+    for column, totals in zip(rows.encoder.columns, rows.sum(_totals), strict=True):
+        if column.levels is None:
+            _, missing, total, centred = totals
+            mean = column.mean + centred / (total - missing) if total > missing * (1 + 1e-12) else np.nan
+            result.append(Profile(column, np.array([mean]), missing / total, 0.0))
+        else:
+            unknown, missing, *shares = totals / totals.sum()
+            result.append(Profile(column, np.array(shares), missing, unknown))
+    return result
+
+
+def figures_of(rows: Rows) -> list[Figure]:
+    """Means, and shares among the known levels."""
+    figures = []
+    for profile in profiles_of(rows):
+        name, levels, total = profile.column.name, profile.column.levels, float(profile.values.sum())
+        if levels is None and np.isfinite(total):
+            figures.append(Figure(name, "mean", total))
+        elif levels and total > 0:
+            shares = (profile.values / total).tolist()
+            figures += [Figure(name, "share", share, level) for level, share in zip(levels, shares, strict=True)]
+    return figures

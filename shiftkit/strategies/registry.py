@@ -1,0 +1,150 @@
+"""Finds plugins through the `shiftkit` entry-point group, each package in isolation."""
+
+import inspect
+import pkgutil
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from shiftkit.base.errors import ShiftkitError, blaming, listing, suggestion
+from shiftkit.strategies import hooks
+from shiftkit.strategies.hooks import HOOKS, INTERFACE, NOUNS, Kind, Plugin
+
+RUN_TIME = "run-time"
+"""Stands for the package of a plugin that was given to `register`."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A plugin and where it came from."""
+
+    kind: Kind
+    plugin: Plugin
+    package: str
+    version: str
+    registered: type | None = None
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.package}/{self.plugin.name}"
+
+    def load(self) -> Any:
+        """Import the plugin's class."""
+        with blaming(f'Importing the {NOUNS[self.kind]} "{self.plugin.name}" of the package {self.package}'):
+            return self.registered or pkgutil.resolve_name(self.plugin.path)
+
+
+@dataclass
+class Registry:
+    """Every plugin that could be described, and why any package could not be."""
+
+    entries: list[Entry] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+
+    def add_package(self, point: EntryPoint) -> None:
+        package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
+        try:
+            result = _describe(point.load())
+        except (Exception, SystemExit) as error:
+            kind = "" if isinstance(error, ShiftkitError) else f"{type(error).__name__}: "
+            self.faults[package] = f"{kind}{error}"
+        else:
+            self.entries += [Entry(kind, plugin, package, version) for kind, plugin in result]
+
+    def named(self, name: str, kind: Kind | None = None) -> list[Entry]:
+        """Entries called `name` or `package/name`. There is at least one."""
+        among = [entry for entry in self.entries if kind in (None, entry.kind)]
+        if result := [entry for entry in among if name in (entry.plugin.name, entry.full_name)]:
+            return result
+        offer = suggestion(name, sorted({entry.plugin.name for entry in among}))
+        faults = "".join(f" The package {p} could not be loaded: {why}" for p, why in self.faults.items())
+        raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{faults}')
+
+    def find(self, kind: Kind, name: str) -> Entry:
+        """The one entry of this kind and name."""
+        first, *others = self.named(name, kind)
+        if others:
+            choices = listing(entry.full_name for entry in (first, *others))
+            raise ShiftkitError(f'Several packages offer a {NOUNS[kind]} "{name}". Write one of {choices}.')
+        return first
+
+    def entry_of(self, component: object) -> Entry | None:
+        """The entry that describes this object's class, if there is one."""
+        cls = type(component)
+        # Classes made by one function share a path, and lose part of it on their way to a worker.
+        result = [entry for entry in self.entries if entry.plugin.path == path_of(cls)]
+        result += [entry for entry in self.entries if entry.registered is cls]
+        return result[-1] if result else None
+
+    def shortest_name(self, entry: Entry) -> str:
+        """The name that finds this entry and no other of its kind."""
+        return entry.plugin.name if len(self.named(entry.plugin.name, entry.kind)) == 1 else entry.full_name
+
+    def registered(self) -> list[Entry]:
+        """The entries made by `register`, which another process cannot find for itself."""
+        return [entry for entry in self.entries if entry.registered]
+
+    def adopt(self, entries: Iterable[Entry]) -> None:
+        """Add entries, in place of any of the same kind, package and name."""
+        self.entries = list({(each.kind, each.full_name): each for each in (*self.entries, *entries)}.values())
+
+
+def path_of(cls: type) -> str:
+    """Where a class was defined, as `"module:Class"`."""
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
+    written_for = getattr(module, "SHIFTKIT_INTERFACE", 1)
+    if written_for not in range(1, INTERFACE + 1):
+        raise ShiftkitError(
+            f"it was written for plugin interface {written_for}, and this shiftkit has {INTERFACE}. Upgrade shiftkit."
+        )
+    manager = pluggy.PluginManager("shiftkit")
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    marked = {caller.name for caller in manager.get_hookcallers(module) or ()}
+    meant = {name for name, _ in inspect.getmembers(module, inspect.isfunction) if name in HOOKS.values()}
+    for name in sorted(marked - set(HOOKS.values())):
+        raise ShiftkitError(f'there is no hook "{name}". {suggestion(name, HOOKS.values())}')
+    for name in sorted(meant - marked):
+        raise ShiftkitError(f"its function {name} must be marked with @hookimpl.")
+    result = [
+        (kind, plugin)
+        for kind, hook in HOOKS.items()
+        for plugins in getattr(manager.hook, hook)()
+        for plugin in plugins
+    ]
+    if not result or not all(isinstance(plugin, Plugin) for _, plugin in result):
+        raise ShiftkitError("its hooks must be marked with @hookimpl and return a list of Plugin objects.")
+    for (kind, name), times in Counter((kind, plugin.name) for kind, plugin in result).items():
+        if times > 1:
+            raise ShiftkitError(f'it describes the {NOUNS[kind]} "{name}" more than once.')
+    return result
+
+
+@cache
+def registry() -> Registry:
+    """The plugins of this process."""
+    result = Registry()
+    for point in sorted(entry_points(group="shiftkit"), key=lambda point: point.value):
+        result.add_package(point)
+    return result
+
+
+def register(name: str, cls: type, *, trusted: tuple[str, ...] = ()) -> None:
+    """Make a strategy class usable by name in this process, and in the workers that it starts.
+
+    Registering a name again replaces it, as happens when a notebook cell is run twice.
+    """
+    kind = getattr(cls, "kind", None)
+    if not isinstance(cls, type) or kind not in HOOKS:
+        raise ShiftkitError("Register a subclass of WeightEstimator, Learner or Combiner from shiftkit.plugin.")
+    summary = (cls.__doc__ or name).strip().partition("\n")[0]
+    plugin = Plugin(name, summary, path_of(cls), getattr(cls, "targets", ()), trusted)
+    registry().adopt([Entry(kind, plugin, RUN_TIME, "", cls)])

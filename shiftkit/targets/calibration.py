@@ -1,0 +1,108 @@
+"""Published figures beside a source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.base.arrays import Array, Vector, effective_size
+from shiftkit.base.errors import counted
+from shiftkit.data.levels import MISSING, factorize
+from shiftkit.data.numbers import to_numbers
+from shiftkit.data.rows import Rows
+from shiftkit.moments.matrix import MomentMatrix
+from shiftkit.moments.terms import NumberTerm, blanked
+from shiftkit.shifts.balance import balance_of_figures
+from shiftkit.shifts.differences import Differences, differences_of_figures
+from shiftkit.shifts.overlap import Overlap, overlap_of_figures
+from shiftkit.targets.target import BoundTarget, Variable, Weighed
+
+_NEARLY_EVEN = 0.9
+"""Effective size over rows, from which calibration counts as a small correction: weights within a third of 1."""
+
+
+class BoundMoments(BoundTarget):
+    shows_target = True
+
+    @property
+    def description(self) -> str:
+        return f"against {counted(len(self.shift.known.records()), 'published figure')}"
+
+    def assumption(self, outcome: str, depends_on_label: bool) -> str:
+        return f"The figures are exact, and explain all of the shift that bears on {outcome}."
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.shift.moments.terms for name in term.columns))
+
+    def needs(self, label: str) -> bool:
+        return self.shift.moments.involves(label, self.shift.source)
+
+    def variable(self, name: str) -> Variable:
+        terms = [term for term in self.shift.moments.terms if term.figures[0].subject == name]
+        term, figures = terms[-1], [figure for term in terms for figure in term.figures]
+        if not isinstance(term, NumberTerm):
+            return Variable(term.columns, None, figures=figures)
+        needed = [*term.columns, *(column for column, _, _ in term.subgroup.conditions)]
+        needed = self.shift.source.table.columns if term.figure.function else needed
+        return Variable(term.columns, term.numbers, needed, figures)
+
+    def missing(self) -> dict[str, int]:
+        terms = {name: term for term in self.shift.moments.terms for name in term.columns}
+
+        def count(block: Rows) -> Array:
+            cells = [(blanked(block.frame, name, term.blanks), term) for name, term in terms.items()]
+            return np.array([_missing_cells(column, isinstance(term, NumberTerm)) for column, term in cells])
+
+        return {name: int(cells) for name, cells in zip(terms, self.shift.source.sum(count), strict=True) if cells}
+
+    def balance(self, weights: Vector) -> pd.DataFrame:
+        return balance_of_figures(self.shift, weights)
+
+    def differences(self, weighed: Weighed) -> Differences:
+        return differences_of_figures(self.shift, weighed.balance)
+
+    def overlap(self, balance: pd.DataFrame) -> Overlap:
+        return overlap_of_figures(self.shift, balance)
+
+    def coverage(self, share: float, columns: Sequence[str]) -> str:
+        lacking = f"At least {share:.1%} of the target is in levels that the source lacks. Weights cannot mend that."
+        first = lacking if share else "Every published level has rows in the source."
+        return f"{first} Figures cannot show whether their combinations are covered too."
+
+    def takes_as_fixed(self, weighed: Weighed) -> bool:
+        return not weighed.balance["gap_after"].abs().max() < 1e-6
+
+    def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
+        """Centred values, less the part that is cancelled when the weights are fitted to the figures."""
+        matrices, source = self.shift.matrices, self.shift.source
+        tangents = weighed.function.estimator.tangents(source)
+        if tangents is None and self.takes_as_fixed(weighed):
+            return values
+        weights = source.weights / len(source)
+        scale = np.sqrt(
+            matrices.sum(lambda matrix: matrix.squares(matrix.weights) / matrix.bases(matrix.weights).clip(1e-300))
+        )
+        scale[scale == 0] = 1.0
+        if tangents is None:
+            # R's survey regresses with the design weights (Deville and Särndal 1992), as suits weights near 1.
+            # For others the link's slope belongs in the regression too (D'Arrigo and Skinner 2010).
+            if weighed.shifted and effective_size(weighed.source_importance) < _NEARLY_EVEN * len(source):
+                weights = weights * weighed.function.estimator.slopes(weighed.source_importance)
+            gram = matrices.sum_with(weights, lambda matrix, part: matrix.gram(matrix.of_cells(part)))
+            system, right = gram / np.outer(scale, scale), matrices.sum_with(weights * values, _products) / scale
+        else:
+            # The link's tangents are the instruments of the regression (Kott 2006), less what rescaling undoes.
+            size = np.sqrt(weights @ tangents**2).clip(1e-300)
+            moves = (tangents - np.outer(weighed.source_importance, weights @ tangents)).T * weights / size[:, None]
+            system, right = np.array([matrices.sum_with(move, _products) for move in moves]) / scale, moves @ values
+        slopes = np.linalg.lstsq(system, right, rcond=1e-11)[0] / scale
+        return values - matrices.map(lambda matrix: matrix.times(slopes))
+
+
+def _products(matrix: MomentMatrix, weighted_values: Vector) -> Vector:
+    return matrix.sums(matrix.of_cells(weighted_values))
+
+
+def _missing_cells(column: pd.Series, numeric: bool) -> int:
+    return int(np.sum(np.isnan(to_numbers(column)) if numeric else factorize(column)[0] == MISSING))

@@ -1,0 +1,149 @@
+"""What every kind of target answers, with the answers for having none: weights are then taken as given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import pandas as pd
+
+from shiftkit.base.arrays import Vector
+from shiftkit.data.rows import Rows
+from shiftkit.data.tables import Table
+from shiftkit.moments.figures import Figure
+from shiftkit.shifts import findings
+from shiftkit.shifts.balance import balance_of_features
+from shiftkit.shifts.differences import Differences, differences_made
+from shiftkit.shifts.overlap import Overlap
+from shiftkit.shifts.shift import Shift
+from shiftkit.targets.intervals import Linearised, Noise
+
+
+class Target:
+    """What the user knows of the target."""
+
+    kind: ClassVar[str] = "none"
+
+    def loaded(self) -> "Target":
+        """The same target, ready to be asked many times."""
+        return self
+
+    def roles(self, source: Table, strata: str | None) -> list[str | None]:
+        """Columns of the source that this target keeps from being features."""
+        return []
+
+    def bind(self, source: Rows, seed: int, trim: float | None) -> "BoundTarget":
+        return BoundTarget(Shift(source, None, seed, trim))
+
+    def recipe(self) -> tuple[dict[str, Any], str]:
+        """A description as plain values, and as Python."""
+        return {}, "None"
+
+
+class Weighed(Protocol):
+    """What standard errors need to know of fitted weights."""
+
+    values: Vector
+    source_importance: Vector
+    balance: pd.DataFrame
+    depends_on_label: bool
+
+    @property
+    def function(self) -> Any: ...
+
+    @property
+    def shifted(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One variable of the table of balance, for plots."""
+
+    columns: Sequence[str]
+    read: Callable[[pd.DataFrame], Vector] | None
+    """Its numbers, from a frame of `needed`, or else of `columns`. None for a variable that has shares."""
+    needed: Sequence[str] = ()
+    figures: Sequence[Figure] = ()
+
+
+@dataclass
+class BoundTarget:
+    """A target beside a source. It answers for its balance, its coverage and its noise."""
+
+    shift: Shift
+    shows_target: ClassVar[bool] = False
+    """Whether there are figures or rows to hold the weighted source against."""
+    may_follow_label: ClassVar[bool] = False
+    """Whether importance may depend on the label without our knowing."""
+
+    @property
+    def description(self) -> str:
+        return "without a target"
+
+    def assumption(self, outcome: str, depends_on_label: bool) -> str:
+        """What must hold for an estimate to be right."""
+        return "The rows, with any weights that were given, stand for the target."
+
+    @property
+    def columns(self) -> list[str]:
+        """The source's columns in which the target can be seen."""
+        return []
+
+    def needs(self, label: str) -> bool:
+        """Whether the table of balance needs the label's column."""
+        return False
+
+    def left_out(self, features: Sequence[str]) -> list[str]:
+        return []
+
+    def variable(self, name: str) -> Variable:
+        column = next(column for column in self.shift.source.encoder.columns if column.name == name)
+        return Variable([name], column.read if column.levels is None else None)
+
+    def missing(self) -> dict[str, int]:
+        return {column.name: column.missing for column in self.shift.source.encoder.columns if column.missing}
+
+    def balance(self, weights: Vector) -> pd.DataFrame:
+        return balance_of_features(self.shift.source, weights, *self.shift.sides[1:])
+
+    def differences(self, weighed: Weighed) -> Differences:
+        return differences_made(self.shift, weighed.balance)
+
+    def effect(self, differences: Differences, balance: pd.DataFrame) -> str:
+        """How much of the gap the weights remove, in words."""
+        return findings.effect_on_figures(balance)
+
+    @property
+    def is_scant(self) -> bool:
+        """Whether so little is known that a small gap which chance could explain must still be told."""
+        return False
+
+    def screen(self) -> None:
+        """Refuse, before any fit, a target that no weights can stand for."""
+
+    def overlap(self, balance: pd.DataFrame) -> Overlap:
+        return Overlap()
+
+    def coverage(self, share: float, columns: Sequence[str]) -> str:
+        """The uncovered share, for the report."""
+        return f"No source row stands for {share:.1%} of the target."
+
+    def takes_as_fixed(self, weighed: Weighed) -> bool:
+        """Whether standard errors know nothing of how the weights were found."""
+        return True
+
+    def weighted_mean(self, weighed: Weighed, values: Vector) -> Linearised:
+        """The weighted mean. Whatever the weights were fitted to explain is taken out of its error."""
+        shares = weighed.values / weighed.values.sum()
+        mean = float(shares @ values)
+        return Linearised(
+            mean, [Noise.of(self.shift.source.sampling, shares, self.unexplained(weighed, values - mean))]
+        )
+
+    def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
+        return values
+
+    def best_mean(self, weighed: Weighed, values: Vector) -> tuple[str, Linearised]:
+        """The best estimate of the target's mean, and the name of its method."""
+        return "weighted mean" if self.takes_as_fixed(weighed) else "calibrated mean", self.weighted_mean(
+            weighed, values
+        )

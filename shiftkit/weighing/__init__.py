@@ -1,0 +1,1 @@
+"""`weigh`: from a problem to checked weights."""

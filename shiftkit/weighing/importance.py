@@ -1,0 +1,110 @@
+"""The one checked path from a weight estimator to weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+from sklearn.base import clone
+
+from shiftkit.base.arrays import Vector
+from shiftkit.base.errors import ShiftkitError, blaming, collecting, counted, flag, warn
+from shiftkit.data.encoding import Encoder
+from shiftkit.data.rows import Rows, one_number_each
+from shiftkit.data.tables import Table
+from shiftkit.shifts.shift import Shift
+from shiftkit.strategies.contracts import WeightEstimator
+from shiftkit.strategies.registry import registry
+from shiftkit.strategies.specs import name_of
+
+STAND_IN_ROWS = 200_000
+"""Rows of a streamed table on which an estimator that cannot stream is fitted."""
+
+
+def _owner(estimator: WeightEstimator) -> str:
+    entry = registry().entry_of(estimator)
+    return f'The weight estimator "{name_of(estimator)}"' + (f" ({entry.package})" if entry else "")
+
+
+def _checked(values: Any, n_rows: int, estimator: WeightEstimator) -> Vector:
+    result = one_number_each(values, n_rows)
+    if not np.isfinite(result.sum()):
+        fault = f"NaN or infinite weights for {counted(int((~np.isfinite(result)).sum()), 'row')}"
+    elif result.min() < 0:
+        fault = f"negative weights for {counted(int((result < 0).sum()), 'row')}"
+    else:
+        return result
+    raise ShiftkitError(f"{_owner(estimator)} returned {fault}. That is a fault in the plugin.")
+
+
+@dataclass
+class Importance:
+    """A fitted estimator, with the scale and the cap that put new rows on the source's footing."""
+
+    estimator: WeightEstimator
+    encoder: Encoder
+    label: str | None
+    scale: float
+    cap: float
+
+    def __call__(self, table: Table, n_jobs: int | None = None) -> Vector:
+        estimator = self.estimator
+        if not estimator.weighs_new_rows:
+            raise ShiftkitError(f"{_owner(estimator)} weighs only the rows that it was fitted on.")
+        with blaming(_owner(estimator)):
+            values = Rows(table, self.encoder, None, self.label, n_jobs).map(estimator.importance)
+        return np.minimum(_checked(values, len(table), estimator) * self.scale, self.cap)
+
+    def refitted(self, shift: Shift) -> Vector:
+        """The source's importance under a fresh copy of the estimator, fitted to other rows without a word."""
+        with collecting(quiet=True):
+            return fit_importance(clone(self.estimator), shift)[1]
+
+
+def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance, Vector]:
+    """Fit the estimator. The source's importance comes back with mean 1 under the design weights."""
+    source = shift.source
+    streamed = not all(side.in_memory for side in shift.sides)
+    with blaming(_owner(estimator)):
+        if streamed and not estimator.streams:
+            if not estimator.weighs_new_rows:
+                raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
+            warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
+            estimator.fit(shift.sample(STAND_IN_ROWS))
+            raw = source.map(estimator.importance)
+        else:
+            estimator.fit(shift)
+            raw = estimator.source_importance(shift)
+        raw = _checked(raw, len(source), estimator)
+    mean = _mean(raw, source.design_weights)
+    if not mean > 0:
+        raise ShiftkitError(f"{_owner(estimator)} gave every row a weight of 0. Try another.")
+    cap = shift.trim or np.inf
+    scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, source.design_weights, cap)
+    values = raw * scale
+    np.minimum(values, cap, out=values)
+    return Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap), values
+
+
+def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
+    """The encoder, if the estimator reads encoded rows. It may have done so only in a worker, on a copy."""
+    if source.fitted_encoder is None and source.table.shared and estimator.weighs_new_rows:
+        with collecting(quiet=True):
+            estimator.importance(source.take(np.arange(1)))
+    return source.fitted_encoder or Encoder([])
+
+
+def _mean(values: Vector, design_weights: Vector | None) -> float:
+    return float(values.mean() if design_weights is None else values @ design_weights / len(values))
+
+
+def _scale_under_cap(raw: Vector, design_weights: Vector | None, cap: float) -> float:
+    """What is cut from the heaviest rows is spread over the others, in proportion."""
+
+    def excess(log_scale: float) -> float:
+        return _mean(np.minimum(raw * np.exp(log_scale), cap), design_weights) - 1
+
+    low = -np.log(_mean(raw, design_weights))
+    if excess(low + 200) < 0:
+        raise ShiftkitError(f"Too few rows have any weight to keep all below {cap:g}. Raise {flag('trim')}.")
+    return float(np.exp(brentq(excess, low, low + 200, xtol=1e-14)))

@@ -1,0 +1,87 @@
+"""`weigh`: source and target in, checked weights out."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+from shiftkit.base.arrays import Vector, effective_size, random_positions
+from shiftkit.base.errors import collecting, counted, flag, warn
+from shiftkit.base.text import to_json
+from shiftkit.parallel.tasks import progress
+from shiftkit.problem.problem import Problem, Weighing, posed
+from shiftkit.problem.recipes import recipe_of
+from shiftkit.problem.settings import Settings, takes
+from shiftkit.strategies.specs import spec_of
+from shiftkit.targets.target import Target
+from shiftkit.weighing.importance import fit_importance
+from shiftkit.weighing.result import Weights
+
+
+@takes(Settings)
+def weigh(
+    X: Any,
+    target: Target | None,
+    y: Any = None,
+    weights: Any = "auto",
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    **settings: Unpack[Settings],
+) -> Weights:
+    """Weigh the rows of `X` so that they stand for the target.
+
+    `sample_weight` (design weights), `strata`, `clusters` and `fpc` (the clusters, or rows, in each stratum of
+    the population) say how the rows were drawn. They and `y` are each one value a row, or the name of a column.
+    `columns` and `ignore` choose the features, and `categorical` names codes that look like numbers.
+    `trim` caps importance at that multiple of its mean.
+
+    >>> from shiftkit import Moments
+    >>> weigh([20.0, 30.0, 40.0], Moments(means={"x0": 30})).values.round(6).tolist()
+    [1.0, 1.0, 1.0]
+    """
+    with posed(
+        X, y, target, weights, sample_weight=sample_weight, random_state=random_state, n_jobs=n_jobs, **settings
+    ) as problem:
+        result = find_weights(problem, problem.weighing())
+    result.warnings = problem.warnings
+    return result
+
+
+def find_weights(problem: Problem, weighing: Weighing) -> Weights:
+    """Fit one estimator, and measure what its weights do."""
+    estimator, target, name = weighing.estimator, weighing.target, spec_of(weighing.estimator)
+    with collecting() as warnings, progress("Weighing", 3) as advance:
+        target.screen()
+        advance(1)
+        function, importance = fit_importance(estimator, target.shift)
+        advance(1)
+        values = importance if problem.sampling.weights is None else importance * problem.sampling.weights
+        overlap = target.overlap(balance := target.balance(values))
+        warn_of_spread(importance)
+        weights = Weights(
+            values, importance, balance, overlap.share, name, to_json(estimator.describe()), weighing.depends_on_label,
+            function, target, recipe_of("weigh", problem, weights=name), warnings, overlap.columns,
+            target.left_out(problem.features),
+        )  # fmt: skip
+        if weights.dropped:
+            rows = f"{counted(weights.dropped, 'row')} of {len(values):,}"
+            warn(f"The weights leave out {rows}, with a weight of 0 or next to it.")
+    return weights
+
+
+def warn_of_spread(importance: Vector, whose: str = "") -> None:
+    size, n_rows = effective_size(importance), len(importance)
+    advice = f"Results will be noisy; {flag('trim')} trades some of that for bias."
+    if size < 0.1 * n_rows:
+        warn(f"{whose}A few rows carry most of the weight: {n_rows:,} rows count as {size:,.0f}. {advice}")
+    elif size < 0.7 * n_rows and n_rows >= 100 and _tail_index(importance) > 0.5:
+        warn(f"{whose}The weights have so heavy a tail that their variance may be infinite. {advice}")
+
+
+def _tail_index(importance: Vector) -> float:
+    """Hill's estimate of the tail's Pareto shape, less its standard error. From ½ up, the variance does not exist."""
+    sample = np.sort(importance[random_positions(len(importance), 20_000)])
+    tail = sample[-int(np.sqrt(len(sample))) - 1 :]
+    if tail[-3] == tail[-1]:
+        return 0.0  # Strata, or a cap: the tail ends here.
+    return float(np.mean(np.log(tail[1:] / tail[0])) * (1 - len(tail) ** -0.5)) if tail[0] > 0 else np.inf

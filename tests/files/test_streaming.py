@@ -1,0 +1,187 @@
+"""How a table is stored, and how many jobs read it, changes nothing in the result."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from large import ROWS
+
+import shiftkit
+from shiftkit.files.parquet import ParquetTable
+from shiftkit.plugin import WeightEstimator
+from shiftkit.weighing import importance
+
+FORMS = ["source.csv", "source.parquet", "parts"]
+ROLES = {"y": "spend", "sample_weight": "design", "columns": ["age", "visits", "region", "member"]}
+
+
+@pytest.fixture(scope="module")
+def weigh(tables):
+    """Weighs the source, as a frame or streamed from one of its forms."""
+    folder, source, target = tables
+
+    @cache
+    def weighed(case, form=None, n_jobs=None):
+        rows = shiftkit.Sample(shiftkit.scan(folder / "target") if form else target)
+        known, weights = {
+            "moments": (shiftkit.Moments.read(folder / "moments.csv"), "moment-matching"),
+            "raking": (shiftkit.Moments.read(folder / "shares.csv"), "moment-matching"),
+            "bounded": (rows, "moment-matching:link=logistic,upper=6"),
+            "ulsif": (rows, "ulsif:centers=30"),
+            "selection": (shiftkit.Selection("chance"), "known-selection"),
+        }[case]
+        return shiftkit.weigh(
+            shiftkit.scan(folder / form) if form else source, known, weights=weights, **ROLES, n_jobs=n_jobs
+        )
+
+    return weighed
+
+
+@pytest.fixture
+def never_loaded(monkeypatch):
+    """Fails if more than one column of a streamed table is read into memory at once."""
+    load = ParquetTable.load
+
+    def narrow_load(table):
+        assert len(table.columns) == 1
+        return load(table)
+
+    monkeypatch.setattr(ParquetTable, "load", narrow_load)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("case", ["moments", "raking", "bounded", "ulsif", "selection"])
+def test_streamed_weights_are_those_in_memory(weigh, never_loaded, case, form):
+    streamed, held = weigh(case, form), weigh(case)
+    assert held.values.std() > 0.3
+    np.testing.assert_allclose(streamed.values, held.values, rtol=0, atol=1e-6)
+    pd.testing.assert_frame_equal(streamed.balance, held.balance, rtol=1e-6, atol=1e-6)
+    assert streamed.missing == held.missing
+    assert not any("stream" in warning for warning in streamed.warnings)
+
+
+def test_streamed_weights_meet_the_figures(weigh, tables):
+    source, weights = tables[1], weigh("moments", "parts").values
+    assert np.average(source["age"], weights=weights) == pytest.approx(42.5, abs=1e-7)
+    assert np.average(source["spend"], weights=weights) == pytest.approx(125, abs=1e-7)
+    assert np.average(source["region"] == "Isles", weights=weights) == pytest.approx(0.001, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("case", "form"), [("moments", None), ("ulsif", None), ("moments", "source.csv"), ("ulsif", "parts")]
+)
+def test_two_jobs_give_the_same_bits_as_one(weigh, case, form):
+    np.testing.assert_array_equal(weigh(case, form, n_jobs=2).values, weigh(case, form).values)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_streamed_predictions_are_those_in_memory(tables, never_loaded, form):
+    folder, source, target = tables
+    options = {"weights": "ulsif:centers=20", "learner": "linear", "combiner": "hybrid-threshold:threshold=1"}
+    model = shiftkit.fit(source[::50][[*target, "spend"]], "spend", shiftkit.Sample(target), **options)
+    np.testing.assert_allclose(model.predict(shiftkit.scan(folder / form)), model.predict(source), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_command_line_writes_every_streamed_row_in_order(cli, tables, weigh, never_loaded, form):
+    folder, source, _ = tables
+    line = "weigh --stream --label spend --sample-weight design -o out.parquet --json --moments"
+    result = cli(line, str(folder / "moments.csv"), str(folder / form))
+    written = pd.read_parquet("out.parquet")
+    assert json.loads(result.stdout)["rows"] == ROWS
+    np.testing.assert_allclose(written.pop("shift_weight"), weigh("moments").values, rtol=0, atol=1e-6)
+    pd.testing.assert_frame_equal(written, source)
+
+
+def test_the_command_line_predicts_the_same_streamed_or_not(cli, tables):
+    folder, source, _ = tables
+    rows = source[::50][["age", "region", "member"]]
+    model = shiftkit.fit(rows[["age", "region"]], rows["member"], None, "uniform", "linear", "unweighted")
+    shiftkit.save(model, "model.shiftkit")
+    for way in ("stream", "no-stream"):
+        cli(f"predict model.shiftkit --{way} --probabilities -o {way}.parquet", str(folder / "parts"))
+    pd.testing.assert_frame_equal(pd.read_parquet("stream.parquet"), pd.read_parquet("no-stream.parquet"), atol=1e-6)
+
+
+@dataclass
+class Tilt(WeightEstimator):
+    """Looks at all rows at once, and so cannot stream."""
+
+    def fit(self, shift):
+        self.slope_ = shift.target.X[:, 0].mean() - shift.source.X[:, 0].mean()
+        self.rows_ = len(shift.source)
+
+    def importance(self, rows):
+        return np.exp(self.slope_ * rows.X[:, 0])
+
+    def describe(self):
+        return {"slope": self.slope_, "rows": self.rows_}
+
+
+def test_an_estimator_that_cannot_stream_says_on_how_many_rows_it_was_fitted(tables, never_loaded, monkeypatch):
+    folder, source, target = tables
+    monkeypatch.setattr(importance, "STAND_IN_ROWS", 5000)
+    with pytest.warns(shiftkit.ShiftkitWarning, match="cannot stream.* 5,000 random rows"):
+        found = shiftkit.weigh(shiftkit.scan(folder / "parts"), shiftkit.Sample(target), weights=Tilt(), columns="age")
+    assert found.details["rows"] == 5000
+    # Between normal distributions of one spread, the slope is the distance of their means in units of it.
+    assert found.details["slope"] == pytest.approx(0.5, abs=0.08)
+    expected = np.exp(found.details["slope"] * source["age"] / source["age"].std(ddof=0))
+    np.testing.assert_allclose(found.values, expected / expected.mean())
+
+
+class Rooted(Tilt):
+    weighs_new_rows = False
+
+
+def test_an_estimator_that_needs_every_row_is_refused(tables):
+    folder, _, target = tables
+    with pytest.raises(shiftkit.ShiftkitError, match=r"needs every row in memory.*--no-stream"):
+        shiftkit.weigh(shiftkit.scan(folder / "parts"), shiftkit.Sample(target), weights=Rooted(), columns="age")
+
+
+@dataclass
+class ByFirstFeature(WeightEstimator):
+    """Asks for encoded rows only inside its blocks."""
+
+    targets = ("moments",)
+    streams = True
+
+    def fit(self, shift):
+        """There is nothing to learn."""
+
+    def importance(self, rows):
+        return np.exp(rows.X[:, 0] / 4)
+
+
+def test_an_encoder_first_needed_in_a_worker_is_kept_for_new_rows(tables):
+    folder, source, _ = tables
+    known = shiftkit.Moments(means={"age": 40})
+    found = shiftkit.weigh(shiftkit.scan(folder / "parts"), known, weights=ByFirstFeature(), columns="age", n_jobs=2)
+    np.testing.assert_allclose(found.importance(source[:10]), found.values[:10])
+
+
+def test_files_of_a_folder_may_differ_in_types_and_be_partitioned(tmp_path):
+    parts = {
+        "region=North": pd.DataFrame({"age": [20, 30, 40], "code": ["a", "b", "a"]}),
+        "region=South%20East": pd.DataFrame({"code": [None, None], "age": [35.5, 60.5]}),
+    }
+    for name, frame in parts.items():
+        (tmp_path / name).mkdir()
+        frame.to_parquet(tmp_path / name / "part.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    known = shiftkit.Moments(means={"age": 40}, shares={"region": {"North": 0.5, "South East": 0.5}})
+    weights = shiftkit.weigh(shiftkit.scan(tmp_path), known).values
+    assert weights @ [20, 30, 40, 35.5, 60.5] / 5 == pytest.approx(40)
+    assert weights[:3].sum() == pytest.approx(2.5)
+
+
+def test_a_bad_cell_is_placed_by_its_file_and_row(tmp_path):
+    ages = np.linspace(20, 60, 200)
+    pd.DataFrame({"age": ages}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"age": np.r_[ages[:6], np.inf]}).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(shiftkit.ShiftkitError, match=r"infinite at row 7 of .*b\.parquet"):
+        shiftkit.weigh(shiftkit.scan(tmp_path), shiftkit.Moments(means={"age": 45}))
