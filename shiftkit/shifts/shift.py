@@ -1,11 +1,13 @@
 """What a weight estimator is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.rows import Rows
+from shiftkit.moments.figures import Figure
 from shiftkit.moments.functions import MomentFunctions, MomentMatrices
 from shiftkit.shifts.profiles import figures_of
 
@@ -20,6 +22,8 @@ class Shift:
     seed: int = 0
     trim: float | None = None
     """The cap that the core will put on importance, as a multiple of its mean."""
+    margins: Sequence[Figure] = ()
+    """Published figures that came with target rows. The core rakes an estimator's weights to them."""
 
     @property
     def kind(self) -> str:

@@ -4,9 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.optimize import nnls
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import RidgeCV
 
 from shiftkit.base.arrays import Array, Matrix, Vector, deal_folds, random_positions
 from shiftkit.data.rows import Rows
@@ -20,6 +17,8 @@ Model = Callable[[Matrix, Vector, int], Predict]
 
 
 def forest(X: Matrix, y: Vector, seed: int) -> Predict:
+    from sklearn.ensemble import ExtraTreesRegressor
+
     predict: Predict = (
         ExtraTreesRegressor(30, min_samples_split=20, max_features=0.5, random_state=seed).fit(X, y).predict
     )
@@ -27,6 +26,8 @@ def forest(X: Matrix, y: Vector, seed: int) -> Predict:
 
 
 def ridge(X: Matrix, y: Vector, seed: int) -> Predict:
+    from sklearn.linear_model import RidgeCV
+
     model = RidgeCV(np.logspace(-2, 5, 8)).fit(X.clip(-5, 5), y)
     return lambda new: np.asarray(model.predict(new.clip(-5, 5)))
 
@@ -71,6 +72,8 @@ def _fit_without(
 
 def _slopes(held_out: Matrix, values: Vector, shares: Vector) -> Vector:
     """How far to trust each model. Without skill, the estimate falls back to the weighted mean."""
+    from scipy.optimize import nnls
+
     root = np.sqrt(shares)
     slopes = nnls((held_out - shares @ held_out) * root[:, None], (values - shares @ values) * root)[0]
     return np.asarray(slopes / max(1.0, slopes.sum()))

@@ -10,9 +10,10 @@ from shiftkit.data.encoding import fit_encoder
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling, read_sampling
-from shiftkit.data.tables import Table, as_table
+from shiftkit.data.tables import Table, as_table, per_row
 from shiftkit.shifts.profiles import figures_of
 from shiftkit.shifts.shift import Shift
+from shiftkit.targets.combined import BoundCombined, calibrated, labelled_rows, split_figures
 from shiftkit.targets.moments import Moments
 from shiftkit.targets.target import BoundTarget, Target
 from shiftkit.targets.two_samples import FEW_ROWS, BoundSample
@@ -20,12 +21,14 @@ from shiftkit.targets.two_samples import FEW_ROWS, BoundSample
 
 @dataclass(frozen=True, eq=False)
 class Sample(Target):
-    """Unlabelled rows from the target.
+    """Rows from the target, and whatever else is known of it.
 
     `weights`, `strata`, `clusters` and `fpc` say how they were drawn, as for the source. With `counts` they are
     a table of cells, in which a row stands for so many identical people. Each is a column's name or one value a
     row. With `partial`, source columns that these rows lack are named in a warning and play no part in the
     weights; without it they are an error.
+
+    `labels` holds the label of a random few rows, and is blank for the rest. `moments` are published figures.
     """
 
     rows: Any = field(repr=False)
@@ -36,6 +39,8 @@ class Sample(Target):
     clusters: Any = field(default=None, repr=False)
     fpc: Any = field(default=None, repr=False)
     counts: Any = field(default=None, repr=False)
+    labels: Any = field(default=None, repr=False)
+    moments: Moments | None = None
     kind: ClassVar[str] = "sample"
 
     def drawn(self) -> tuple[Table, Sampling]:
@@ -43,11 +48,11 @@ class Sample(Target):
         table, design = as_table(self.rows, "the target"), (self.weights, self.strata, self.clusters, self.fpc)
         if self.counts is None:
             sampling = read_sampling(table, *design, whose="target")
-        elif any(part is not None for part in design):
-            raise ShiftkitError("A table of cells has counts, and no weights, strata, clusters or fpc besides.")
+        elif any(part is not None for part in (*design, self.labels)):
+            raise ShiftkitError("A table of cells has counts, and no weights, strata, clusters, fpc or labels.")
         else:
             table, sampling = people_of_cells(table, self.counts)
-        roles = (self.weights, self.clusters, self.fpc, self.counts)
+        roles = (self.weights, self.clusters, self.fpc, self.counts, self.labels)
         apart = {table.find(name) for name in roles if isinstance(name, str)}
         return table.only([name for name in table.columns if name not in apart]), sampling
 
@@ -64,17 +69,23 @@ class Sample(Target):
         return Moments._of(figures_of(Rows(table, encoder, weights)))
 
     def loaded(self) -> "Sample":
+        if not isinstance(self.moments, Moments | None):
+            raise ShiftkitError(f"Give the figures of a Sample as shiftkit.Moments, not {type(self.moments).__name__}.")
         return replace(self, rows=as_table(self.rows, "the target"))
 
     def roles(self, source: Table, strata: str | None) -> list[str | None]:
-        ids = [match_column(self.clusters, source.columns)] if isinstance(self.clusters, str) else []
+        ids = [match_column(name, source.columns) for name in (self.clusters, self.labels) if isinstance(name, str)]
         # Strata are often a variable that both sides have, such as a region. Otherwise they are mere codes.
         return [*ids, strata] if strata and not match_column(strata, self.rows.columns) else ids
 
     def bind(self, source: Rows, seed: int, trim: float | None) -> BoundTarget:
         (table, sampling), encoder = self.drawn(), source.encoder.usable(source.table.name)
+        margins, label_figures = split_figures(self.moments.figures, source) if self.moments else ([], [])
         absent = encoder.absent_from(table.columns)
-        if absent and (not self.partial or len(absent) == len(encoder.columns)):
+        shared = encoder.only([name for name in encoder.names if name not in absent])
+        if shared.columns:  # A column that has a figure is known to that extent.
+            absent = [name for name in absent if not match_column(name, {figure.variable for figure in margins})]
+        if absent and (not self.partial or not shared.columns):
             raise ShiftkitError(
                 f"The source's columns {listing(absent)} are missing from {table.name}, which has "
                 f"{listing(table.columns)}. Leave them out with {flag('ignore')}, or weigh on the shared "
@@ -82,7 +93,6 @@ class Sample(Target):
             )
         if absent:
             warn(f"The columns {listing(absent)} are missing from {table.name} and play no part in the weights.")
-        shared = encoder.only([name for name in encoder.names if name not in absent])
         rows = Rows(table, shared, sampling, n_jobs=source.n_jobs)
         if self.counts is None and self.weights is not None and looks_like_cells(rows):
             warn(
@@ -92,12 +102,17 @@ class Sample(Target):
             )
         elif len(table) < FEW_ROWS:
             warn(f"The target has only {counted(len(table), 'row')}, so little can be learnt about it.")
-        return BoundSample(
-            Shift(Rows(source.table, shared, source.sampling, source.label, source.n_jobs), rows, seed, trim)
-        )
+        source = Rows(source.table, shared, source.sampling, source.label, source.n_jobs)
+        if self.labels is None and self.moments is None:
+            return BoundSample(Shift(source, rows, seed, trim))
+        labelled = None if self.labels is None else labelled_rows(per_row(self.labels, self.rows, "labels"), rows)
+        shift = Shift(source, calibrated(rows, source, margins), seed, trim, margins)
+        return BoundCombined(shift, labelled, label_figures, source)
 
     def recipe(self) -> tuple[dict[str, Any], str]:
-        given = {key: value for key, value in vars(self).items() if key != "rows"}
+        given = {key: value for key, value in vars(self).items() if key not in ("rows", "moments")}
         options = {key: value if isinstance(value, str | bool | None) else "(array)" for key, value in given.items()}
         shown = "".join(f", {key}={value!r}" for key, value in options.items() if value)
+        if self.moments:
+            options, shown = options | self.moments.recipe()[0], f"{shown}, moments=moments"
         return {"file": self.rows.origin.file, **options}, f"shiftkit.Sample(rows{shown})"

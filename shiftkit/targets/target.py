@@ -1,12 +1,12 @@
 """What every kind of target answers, with the answers for having none: weights are then taken as given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol
 
 import pandas as pd
 
-from shiftkit.base.arrays import Vector
+from shiftkit.base.arrays import Array, Vector
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table
 from shiftkit.moments.figures import Figure
@@ -65,11 +65,31 @@ class Variable:
     figures: Sequence[Figure] = ()
 
 
+@dataclass(frozen=True)
+class Labelled:
+    """The target's rows whose label is known, taken to be a random few."""
+
+    positions: Array
+    values: pd.Series
+    """The labels as they came."""
+
+    def mean(self, target: Rows, values: Vector, least_spread: float = 0.0) -> Linearised:
+        """The mean of one value for each of these rows. So few can miss a tail, so their variance has a floor."""
+        rows = target.sampling.take(self.positions)
+        shares = target.weights[self.positions] / target.weights[self.positions].sum()
+        mean = float(shares @ values)
+        noise = Noise.of(replace(rows, strata=None, fractions=None), shares, values - mean)
+        return Linearised(mean, [replace(noise, variance=max(noise.variance, least_spread * float(shares @ shares)))])
+
+
 @dataclass
 class BoundTarget:
     """A target beside a source. It answers for its balance, its coverage and its noise."""
 
     shift: Shift
+    labelled: Labelled | None = None
+    label_figures: Sequence[Figure] = ()
+    """Figures on the label that came with target rows. They are met by a shift of level, not by the weights."""
     shows_target: ClassVar[bool] = False
     """Whether there are figures or rows to hold the weighted source against."""
     may_follow_label: ClassVar[bool] = False
@@ -101,6 +121,13 @@ class BoundTarget:
 
     def missing(self) -> dict[str, int]:
         return {column.name: column.missing for column in self.shift.source.encoder.columns if column.missing}
+
+    def details(self, weights: Vector) -> dict[str, Any]:
+        """Further lines of the summary."""
+        return {}
+
+    def check_label(self, weighed: Weighed) -> None:
+        """Warn if what is known of the target's label contradicts the weighted source."""
 
     def balance(self, weights: Vector) -> pd.DataFrame:
         return balance_of_features(self.shift.source, weights, *self.shift.sides[1:])

@@ -1,6 +1,7 @@
 """The one checked path from a weight estimator to weights."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from shiftkit.base.errors import ShiftkitError, blaming, collecting, counted, fl
 from shiftkit.data.encoding import Encoder
 from shiftkit.data.rows import Rows, one_number_each
 from shiftkit.data.tables import Table
+from shiftkit.moments.figures import Figure
+from shiftkit.shifts.margins import raked
 from shiftkit.shifts.shift import Shift
 from shiftkit.strategies.contracts import WeightEstimator
 from shiftkit.strategies.registry import registry
@@ -46,14 +49,25 @@ class Importance:
     label: str | None
     scale: float
     cap: float
+    rakings: Sequence[WeightEstimator] = ()
+    """Factors that bring the estimator's weights to published figures."""
 
     def __call__(self, table: Table, n_jobs: int | None = None) -> Vector:
         estimator = self.estimator
         if not estimator.weighs_new_rows:
             raise ShiftkitError(f"{_owner(estimator)} weighs only the rows that it was fitted on.")
         with blaming(_owner(estimator)):
-            values = Rows(table, self.encoder, None, self.label, n_jobs).map(estimator.importance)
+            rows = Rows(table, self.encoder, None, self.label, n_jobs)
+            values = rows.map(estimator.importance)
+        for raking in self.rakings:
+            values *= rows.map(raking.importance)
         return np.minimum(_checked(values, len(table), estimator) * self.scale, self.cap)
+
+    def raked(self, source: Rows, importance: Vector, figures: Sequence[Figure]) -> tuple["Importance", Vector]:
+        """This function and its values at the source's rows, with a factor that meets the figures but for the cap."""
+        raking, importance = raked(source, importance, figures)
+        scale, values = _normalised(importance, source.design_weights, self.cap)
+        return replace(self, scale=self.scale * scale, rakings=[*self.rakings, raking]), values
 
     def refitted(self, shift: Shift) -> Vector:
         """The source's importance under a fresh copy of the estimator, fitted to other rows without a word."""
@@ -76,14 +90,24 @@ def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance
             estimator.fit(shift)
             raw = estimator.source_importance(shift)
         raw = _checked(raw, len(source), estimator)
-    mean = _mean(raw, source.design_weights)
-    if not mean > 0:
+    if not _mean(raw, source.design_weights) > 0:
         raise ShiftkitError(f"{_owner(estimator)} gave every row a weight of 0. Try another.")
     cap = shift.trim or np.inf
-    scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, source.design_weights, cap)
+    scale, values = _normalised(raw, source.design_weights, cap)
+    function = Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap)
+    return (
+        function.raked(source, values, shift.margins)
+        if shift.margins and not estimator.always_equal
+        else (function, values)
+    )
+
+
+def _normalised(raw: Vector, design_weights: Vector | None, cap: float) -> tuple[float, Vector]:
+    """The scale that gives mean 1 under the cap, and the values so scaled."""
+    mean = _mean(raw, design_weights)
+    scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, design_weights, cap)
     values = raw * scale
-    np.minimum(values, cap, out=values)
-    return Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap), values
+    return scale, np.minimum(values, cap, out=values)
 
 
 def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:

@@ -1,20 +1,26 @@
 """`weigh`: source and target in, checked weights out."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from shiftkit.base.arrays import Vector, effective_size, random_positions
-from shiftkit.base.errors import collecting, counted, flag, warn
+from shiftkit.base.errors import ShiftkitError, collecting, counted, flag, warn
 from shiftkit.base.text import to_json
 from shiftkit.parallel.tasks import progress
 from shiftkit.problem.problem import Problem, Weighing, posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
+from shiftkit.shifts.profiles import figures_of
 from shiftkit.strategies.specs import spec_of
 from shiftkit.targets.target import Target
-from shiftkit.weighing.importance import fit_importance
+from shiftkit.weighing.importance import Importance, fit_importance
 from shiftkit.weighing.result import Weights
+
+_SIZE_KEPT = 0.8
+"""Of the effective size. Moving a normal label by half its residuals' standard deviation keeps exp(−¼), about that."""
 
 
 @takes(Settings)
@@ -42,31 +48,48 @@ def weigh(
     with posed(
         X, y, target, weights, sample_weight=sample_weight, random_state=random_state, n_jobs=n_jobs, **settings
     ) as problem:
-        result = find_weights(problem, problem.weighing())
+        result = find_weights(problem, problem.weighing(), alone=True)
+        result.target.check_label(result)
     result.warnings = problem.warnings
     return result
 
 
-def find_weights(problem: Problem, weighing: Weighing) -> Weights:
-    """Fit one estimator, and measure what its weights do."""
+def find_weights(problem: Problem, weighing: Weighing, *, alone: bool = False) -> Weights:
+    """Fit one estimator, and measure what its weights do. `alone` says that no model will meet the label's figures."""
     estimator, target, name = weighing.estimator, weighing.target, spec_of(weighing.estimator)
     with collecting() as warnings, progress("Weighing", 3) as advance:
         target.screen()
         advance(1)
         function, importance = fit_importance(estimator, target.shift)
+        if alone and target.label_figures and not estimator.always_equal:
+            function, importance = _toward_label_figures(problem, function, importance)
         advance(1)
         values = importance if problem.sampling.weights is None else importance * problem.sampling.weights
         overlap = target.overlap(balance := target.balance(values))
         warn_of_spread(importance)
         weights = Weights(
-            values, importance, balance, overlap.share, name, to_json(estimator.describe()), weighing.depends_on_label,
-            function, target, recipe_of("weigh", problem, weights=name), warnings, overlap.columns,
-            target.left_out(problem.features),
+            values, importance, balance, overlap.share, name, to_json(estimator.describe() | target.details(values)),
+            function.label is not None, function, target, recipe_of("weigh", problem, weights=name), warnings,
+            overlap.columns, target.left_out(problem.features),
         )  # fmt: skip
         if weights.dropped:
             rows = f"{counted(weights.dropped, 'row')} of {len(values):,}"
             warn(f"The weights leave out {rows}, with a weight of 0 or next to it.")
     return weights
+
+
+def _toward_label_figures(problem: Problem, function: Importance, importance: Vector) -> tuple[Importance, Vector]:
+    """Meet them if that costs little, with the features' means and shares kept. Otherwise leave the weights alone."""
+    shift, figures = problem.bound.shift, problem.bound.label_figures
+    published = {figure.variable for figure in shift.margins}
+    kept = [
+        f for f in figures_of(shift.source.weighted(importance * shift.source.weights)) if f.variable not in published
+    ]
+    with suppress(ShiftkitError), collecting(quiet=True):
+        raked, values = function.raked(shift.source, importance, [*kept, *shift.margins, *figures])
+        if effective_size(values) > _SIZE_KEPT * effective_size(importance):
+            return replace(raked, label=problem.label), values
+    return function, importance
 
 
 def warn_of_spread(importance: Vector, whose: str = "") -> None:
