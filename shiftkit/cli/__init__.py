@@ -4,9 +4,10 @@ import click
 
 from shiftkit import __version__
 from shiftkit.cli import models, plugins, weighing
+from shiftkit.cli.running import Group
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__)
 @click.option("--debug", is_flag=True, help="Show the traceback of a failure.")
 def main(debug: bool) -> None:

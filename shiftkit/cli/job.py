@@ -13,8 +13,10 @@ import shiftkit
 from shiftkit.base.errors import collecting
 from shiftkit.cli import printing
 from shiftkit.cli.running import progress_bars
+from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.tables import Table
 from shiftkit.files.atomic import STANDARD_STREAM, check_output
+from shiftkit.files.formats import is_labelled
 from shiftkit.files.reading import open_table
 from shiftkit.files.records import Dialect
 from shiftkit.parallel.tasks import on_dask
@@ -36,7 +38,13 @@ _FOR_SAMPLE = {
 class Job:
     def __init__(self, options: dict[str, Any], warnings: list[str]) -> None:
         self.options, self.warnings = options, warnings
-        self.dialect = Dialect(*(options[name] for name in ("encoding", "delimiter", "decimal", "sheet")))
+        self._encodings = _encodings(options)
+
+    def dialect(self, path: Path) -> Dialect:
+        """An encoding for all files leaves out those of the statistics packages, which state their own."""
+        general = None if is_labelled(path) else self._encodings.get(None)
+        others = (self.options[name] for name in ("delimiter", "decimal", "sheet"))
+        return Dialect(self._encodings.get(path.resolve(), general), *others)
 
     @property
     def shared(self) -> dict[str, Any]:
@@ -44,12 +52,12 @@ class Job:
         return {name: self.options[name] for name in _FOR_FACADE}
 
     def table(self, name: str) -> Table:
-        return open_table(self.options[name], self.dialect, self.options.get("stream", False))
+        return open_table(self.options[name], self.dialect(self.options[name]), self.options.get("stream", False))
 
     def target(self) -> Target | None:
         options = self.options
         if options["moments"]:
-            return shiftkit.Moments.read(options["moments"], **vars(self.dialect))
+            return shiftkit.Moments.read(options["moments"], **vars(self.dialect(options["moments"])))
         if options["target"]:
             drawn = {key: options[name] for name, key in _FOR_SAMPLE.items()}
             return shiftkit.Sample(self.table("target"), partial=options["partial"], **drawn)
@@ -80,6 +88,18 @@ def _inputs(options: dict[str, Any]) -> list[Path]:
     return [options[name] for name in _INPUTS if options.get(name)]
 
 
+def _encodings(options: dict[str, Any]) -> dict[Path | None, str]:
+    """For each file that was given its own, by its path or its bare name, and under None for all others."""
+    encodings: dict[Path | None, str] = {}
+    for given in options["encoding"]:
+        file, _, name = given.rpartition("=")
+        paths = [path for path in _inputs(options) if path.resolve() == Path(file).resolve() or path.name == file]
+        if file and not paths:
+            raise click.UsageError(f"--encoding {given}: {file} is not among the files that are read.")
+        encodings |= dict.fromkeys([path.resolve() for path in paths] if file else [None], name)
+    return encodings
+
+
 def _check_target(options: dict[str, Any]) -> None:
     given = [name for name in ("moments", "target", "selection") if options[name]]
     if len(given) > 1 or (not given and options["weights"] in ("auto", ("auto",))):
@@ -106,4 +126,5 @@ def started() -> Iterator[Job]:
         stack.enter_context(progress_bars())
         if options["scheduler"]:
             stack.enter_context(on_dask(options["scheduler"]))
+        stack.enter_context(naming_encodings())
         yield Job(options, stack.enter_context(collecting()))

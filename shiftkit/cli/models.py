@@ -69,7 +69,8 @@ def predict(
         if probabilities:
             names = (f"{name}_{each}" for each in fitted.classes_)
             added |= zip(names, fitted.predict_proba(rows).T, strict=True)
-        write_rows(rows, added, output, verbatim=verbatim)
+        categories = [column.name for column in fitted.inputs_.encoder.columns if column.levels is not None]
+        write_rows(rows, added, output, verbatim=verbatim, categories=categories)
         job.finish({"rows": len(rows), "columns": list(added), "output": str(output)})
 
 

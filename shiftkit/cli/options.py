@@ -107,7 +107,12 @@ rows_out: Callable[[Any], Any] = together(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
 common: Callable[[Any], Any] = together(
-    click.option("--encoding", help="Of text files, if not UTF-8, UTF-16 or Windows-1252."),
+    click.option(
+        "--encoding",
+        metavar="[FILE=]NAME",
+        multiple=True,
+        help="Of one file, or of all text files, if not UTF-8, UTF-16 or Windows-1252. May be repeated.",
+    ),
     click.option("--delimiter", metavar="CHAR", help="What separates cells, if that is ambiguous."),
     click.option("--decimal", metavar="[.|,]", help="The decimal mark, if that is ambiguous."),
     click.option("--sheet", help="The sheet to read in a workbook that has several."),

@@ -1,6 +1,7 @@
 """What surrounds every command: warnings and progress on standard error, and failures as short messages."""
 
 import functools
+import io
 import signal
 import sys
 import threading
@@ -28,6 +29,15 @@ class Command(click.Command):
             if given.count(option) > 1 and not (option.multiple or ctx.resilient_parsing):
                 click.echo(f"Warning: {option.opts[-1]} was given more than once; only the last counts.", err=True)
         return super().parse_args(ctx, args)
+
+
+class Group(click.Group):
+    """A character that the console lacks is shown by its code, as Python does on standard error."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:

@@ -40,7 +40,7 @@ def weigh(
         weighing = shiftkit.weigh(source, target, label, weights, **job.shared)
         if output:
             values = weighing.scaled(population) if population else weighing.values
-            write_rows(source, {name: values}, output, verbatim=verbatim)
+            write_rows(source, {name: values}, output, verbatim=verbatim, categories=job.options["categorical"] or ())
         job.finish(weighing.to_dict(), weighing)
 
 

@@ -27,6 +27,8 @@ def kind_of(column: pd.Series) -> ColumnKind:
     """Decide from a sample of the source's rows. The target and new rows are then read the same way."""
     if column.dtype.kind == "c":
         raise ShiftkitError(f'Complex data not supported: the column "{column.name}" holds complex numbers.')
+    if column.name in origin_of(column).row_names:
+        return "id"
     if column.dtype.kind in "mM":
         return "date"
     if is_numeric(column):

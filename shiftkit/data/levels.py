@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array
-from shiftkit.data.numbers import TRUTH_WORDS
+from shiftkit.data.numbers import TRUTH_WORDS, codes_of
 from shiftkit.data.places import STRAIGHT_QUOTES, folded
 
 MISSING, UNKNOWN = -1, -2
@@ -65,3 +65,13 @@ def match_levels(seen: Sequence[str], known: Sequence[str], *, merge: bool) -> A
         if len(choices) == 1 and (merge or choices[0] not in result):
             result[at] = choices[0]
     return result
+
+
+def as_published(column: pd.Series, levels: Sequence[str]) -> pd.Series:
+    """A column of value labels as its codes, if these levels name some of those and none of the labels."""
+
+    def named(cells: pd.Series) -> bool:
+        return bool((match_levels(factorize(cells)[1], levels, merge=True) >= 0).any())
+
+    codes = codes_of(column)
+    return codes if codes is not None and not named(column) and named(codes) else column

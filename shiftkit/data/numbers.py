@@ -1,14 +1,15 @@
 """Numbers from cells as people write them: `1.234,5`, `$1,200`, `51%`, `NA`."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import ShiftkitError, counted, flag
+from shiftkit.base.errors import ShiftkitError, counted, flag, warn
 from shiftkit.data.places import Origin, origin_of, place
+from shiftkit.data.text import TEXT, holds_any, plain_numbers
+from shiftkit.data.text import as_text as as_text
 
 MISSING_WORDS = (
     "",
@@ -31,6 +32,7 @@ TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 """A number in which the mark may separate thousands or decimals."""
 
+_SIGNS = "$€£¥%"
 _GAPS = " \u00a0\u202f\u2009'’"
 
 
@@ -48,14 +50,9 @@ def is_numeric(column: pd.Series) -> bool:
     return bool(column.dtype.kind in "biuf")
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Cells as stripped text; a missing one is empty."""
-    return column.astype("str").fillna("").str.strip()
-
-
 def _bare(text: pd.Series) -> pd.Series:
     """Text without currency and percent signs, and with every kind of minus in front."""
-    bare = text.str.replace("[ \u00a0\u202f]*[$€£¥%][ \u00a0\u202f]*", "", regex=True).str.replace("−", "-")
+    bare = text.str.replace(f"[ \u00a0\u202f]*[{_SIGNS}][ \u00a0\u202f]*", "", regex=True).str.replace("−", "-")
     return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*[0-9])-$", r"-\1", regex=True)
 
 
@@ -81,7 +78,7 @@ def evident_mark(text: pd.Series) -> str | None:
 
 def _decimal_mark(column: pd.Series, origin: Origin, bare: pd.Series, fits: dict[str, Array]) -> str:
     """The user's word settles it; then the column's own cells; then the rest of its file."""
-    if mark := origin.decimal or _evident(fits) or origin.usual_decimal:
+    if mark := origin.decimal or _evident(fits) or origin.usual_decimal(column.name):
         return mark
     doubtful = bare.str.fullmatch(EITHER_MARK).to_numpy(bool)
     if origin.delimiter in (None, ","):
@@ -95,16 +92,26 @@ def _decimal_mark(column: pd.Series, origin: Origin, bare: pd.Series, fits: dict
     return "."
 
 
+def _plain(text: pd.Series, origin: Origin) -> Vector | None:
+    """Digits and a decimal mark, by far the commonest case, need no patterns."""
+    cells, mark = pa.array(text), origin.decimal or origin.usual_decimal(text.name)
+    if (mark == "," or not (mark or origin.delimiter in (None, ","))) and holds_any(cells, "."):
+        return None
+    values = plain_numbers(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
+    return None if values is None else np.asarray(values.to_numpy(zero_copy_only=False))
+
+
 def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     """The numbers in a column, with NaN for the rest, and which cells are neither numbers nor missing."""
     none = np.zeros(len(column), dtype=bool)
     if is_numeric(column):
         return column.to_numpy(np.float64, na_value=np.nan), none
-    text, origin = as_text(column), origin_of(column)
-    usual = "." if origin.delimiter in (None, ",") else None
-    if (origin.decimal or origin.usual_decimal or usual) == ".":
-        with suppress(pa.ArrowInvalid):  # Plain numbers, by far the commonest case, need no patterns.
-            return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False), none
+    origin = origin_of(column)
+    if column.dtype == TEXT and (values := _plain(column, origin)) is not None:
+        return values, none
+    text = as_text(column)
+    if (values := _plain(text, origin)) is not None:
+        return values, none
     lower = text.str.lower()
     missing = lower.isin(MISSING_WORDS).to_numpy(bool)
     if (lower.isin(list(TRUTH_WORDS)).to_numpy(bool) | missing).all():
@@ -113,13 +120,40 @@ def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     fits = _fits(bare)
     mark = _decimal_mark(column, origin, bare, fits)
     plain = bare.where(fits[mark]).str.replace(f"[^0-9eE{mark}+-]", "", regex=True).str.replace(",", ".")
-    values = pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values / np.where(text.str.contains("%").to_numpy(bool), 100, 1), ~fits[mark] & ~missing
+    parsed = pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return parsed / np.where(text.str.contains("%").to_numpy(bool), 100, 1), ~fits[mark] & ~missing
 
 
-def to_numbers(column: pd.Series, advice: str | None = None) -> Vector:
-    """A column as finite numbers, with NaN where a value is missing."""
+def codes_of(column: pd.Series) -> pd.Series | None:
+    """The codes behind a column's value labels, if it has any."""
+    codes = (origin_of(column).codes or {}).get(column.name)
+    if not (codes and isinstance(column.dtype, pd.CategoricalDtype) and set(column.cat.categories) <= set(codes)):
+        return None
+    return column.astype(object).map(codes)
+
+
+def _check_units(column: pd.Series, values: Vector) -> None:
+    """A number without a currency sign is in that of its neighbours, and 0 needs no sign at all."""
+    if is_numeric(column) or not holds_any(pa.array(text := column.astype(TEXT)), _SIGNS):
+        return
+    units = {sign: rows for sign in _SIGNS if (rows := text.str.contains(sign, regex=False, na=False)).any()}
+    bare = (np.abs(values) > 0) & ~np.any(list(units.values()), axis=0)
+    if "%" in units and (bare & (np.abs(values) > 1)).any():
+        units[""] = bare & (np.abs(values) > 1)
+    if len(units) > 1:
+        first, second = (f'"{column[rows].iloc[0]}" ({place(column, rows)})' for rows in list(units.values())[:2])
+        raise ShiftkitError(f'The column "{column.name}" has {first} and {second}. Write all of it in one unit.')
+    if "%" in units and bare.any():
+        warn(f'The column "{column.name}" has numbers with % and without. Those without were taken as fractions.')
+
+
+def to_numbers(column: pd.Series, advice: str | None = None, *, one_unit: bool = False) -> Vector:
+    """A column as finite numbers, with NaN where a value is missing. Value labels that are words give their codes."""
     values, stray = parse_numbers(column)
+    if stray.any() and (codes := codes_of(column)) is not None:
+        if not set((origin_of(column).codes or {})[column.name].values()) <= {0, 1}:
+            warn(f'Numbers were needed of "{column.name}", so its codes were used in place of its value labels.')
+        values, stray = parse_numbers(column := codes)
     if stray.any():
         advice = f"If it holds categories, name it in {flag('categorical')}." if advice is None else advice
         raise ShiftkitError(
@@ -130,6 +164,8 @@ def to_numbers(column: pd.Series, advice: str | None = None) -> Vector:
         raise ShiftkitError(
             f'The column "{column.name}" is infinite at {place(column, endless)}. Mend or empty that cell.'
         )
+    if one_unit:
+        _check_units(column, values)
     return values
 
 

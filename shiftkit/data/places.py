@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,29 @@ STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 class Origin(NamedTuple):
-    """The file that cells came from, and how it writes numbers."""
+    """The file that cells came from, and what it says of them."""
 
     file: str | None = None
     delimiter: str | None = None
     """None where the format gives each column a type."""
     decimal: str | None = None
     """The mark that the user named."""
-    usual_decimal: str | None = None
-    """The mark that the file's columns show."""
+    marks: Mapping[str, str] | None = None
+    """The decimal mark of each column that shows one, so that all its blocks are read alike."""
+    assumed: str | None = None
+    """The encoding, where the bytes did not prove it."""
+    codes: Mapping[str, Mapping[str, Any]] | None = None
+    """For each column that holds value labels, the code of each."""
+    row_names: Sequence[str] = ()
+    """Columns that pandas stored as its index."""
+
+    def usual_decimal(self, column: object = None) -> str | None:
+        """The mark that this column shows, or else that on which the others agree."""
+        marks = self.marks or {}
+        return marks.get(str(column)) or (agreed.pop() if len(agreed := set(marks.values())) == 1 else None)
+
+    def __deepcopy__(self, _: object) -> "Origin":
+        return self  # pandas would copy every label at every step.
 
     def mark(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Users and plugins hold plain frames, and `attrs` alone follows one into its slices and columns."""

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.decoding import note_encoding
 from shiftkit.data.places import Origin, column_of, find_column, origin_of
 
 BLOCK_ROWS = 65_536  # PyArrow's own size of a batch.
@@ -114,8 +115,8 @@ class MemoryTable(Table):
         return self if list(columns) == self.columns else MemoryTable(self.frame[list(columns)], self.name)
 
     def batches(self) -> Iterator[pa.Table]:
-        for frame in self.frames():
-            yield pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+        cells = pa.Table.from_pandas(self.frame, preserve_index=False, nthreads=1).replace_schema_metadata()
+        return (cells.slice(start, BLOCK_ROWS) for start in range(0, len(self), BLOCK_ROWS))
 
     def load(self) -> pd.DataFrame:
         return self.frame
@@ -129,6 +130,7 @@ def as_table(rows: Any, name: str) -> Table:
     table = rows.working() if isinstance(rows, Table) else MemoryTable(_as_frame(rows, name), name)
     if not len(table) or not table.columns:
         raise ShiftkitError(f"There are no {'columns' if len(table) else 'rows'} in {table.name}.")
+    note_encoding(table.origin)
     return table
 
 
@@ -145,7 +147,7 @@ def _as_frame(rows: Any, name: str) -> pd.DataFrame:
         if isinstance(rows, pd.DataFrame | Mapping):
             frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
         else:
-            array = np.asarray(rows, dtype=object if isinstance(rows, list | tuple) else None)
+            array = _unmasked(rows, object if isinstance(rows, list | tuple) else None)
             frame = pd.DataFrame(array, copy=False)
             frame = frame if array.dtype.names else frame.add_prefix("x")
     except ValueError as error:
@@ -160,6 +162,19 @@ def _as_frame(rows: Any, name: str) -> pd.DataFrame:
     return frame
 
 
+def _unmasked(values: Any, dtype: Any = None) -> Array:
+    """An array in which what was masked is missing. NumPy would hand over whatever lies under the mask."""
+    if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
+        values = np.ma.stack(values)
+    if not np.ma.isMaskedArray(values):
+        return np.asarray(values, dtype)
+    if names := values.dtype.names:
+        return np.asarray(pd.DataFrame({name: _unmasked(values[name]) for name in names}).to_records(index=False))
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    return np.ma.filled(values.astype(np.float64 if values.dtype.kind in "biuf" else object), np.nan)
+
+
 def per_row(values: Any, table: Table, name: str) -> pd.Series:
     """One value for each row of a table, given as the name of a column or as the values themselves."""
     if isinstance(values, str):
@@ -169,7 +184,7 @@ def per_row(values: Any, table: Table, name: str) -> pd.Series:
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if not isinstance(values, pd.Series):
-        array = np.asarray(values)
+        array = _unmasked(values)
         if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
             raise ShiftkitError(f"Give {name} as one value for each row, not an array of shape {array.shape}.")
         values = pd.Series(array.ravel())

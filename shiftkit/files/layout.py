@@ -1,20 +1,65 @@
 """Finding the table among a file's rows: the header below any title, the rows above any footnote."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, counted, warn
 from shiftkit.data.numbers import MISSING_WORDS, looks_numeric
 from shiftkit.data.places import folded
-from shiftkit.data.tables import BLOCK_ROWS
-from shiftkit.files.records import Record
+from shiftkit.data.text import TEXT
+from shiftkit.files.delimited import usual_width
+from shiftkit.files.records import Chunk, Record, Run, records_in
 
 _LOOKED_AT = 100  # Rows. Far more than any title takes.
 _TOTALS = ("total", "totals", "total:", "sum", "grand total")
+_DASHES = "-–—"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of text under the header's names."""
+
+    cells: pa.Table
+    lines: Array
+    short: Array
+    """Which rows had fewer fields than the header."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, which: slice | Array) -> "Block":
+        cells = self.cells[which] if isinstance(which, slice) else self.cells.filter(which)
+        return Block(cells, self.lines[which], self.short[which])
+
+    def rows_where(self, test: Callable[[str, pa.Array], pa.Array], first_column: int = 0) -> Array:
+        """The rows in which every stripped cell passes. One column usually rules out all."""
+        result = np.ones(len(self), dtype=bool)
+        for name in self.cells.column_names[first_column:]:
+            cells = self.cells[name] if result.all() else self.cells[name].filter(result)
+            result[result] = test(name, pc.utf8_trim_whitespace(cells)).to_numpy()
+            if not result.any():
+                break
+        return result
+
+
+@dataclass
+class _Lines:
+    """How many lines had some fault, and the first of them."""
+
+    count: int = 0
+    first: int = 0
+
+    def add(self, lines: Array) -> None:
+        self.first = self.first or int(lines[:1].sum())
+        self.count += len(lines)
 
 
 def _extent(cells: list[str]) -> int:
@@ -23,13 +68,13 @@ def _extent(cells: list[str]) -> int:
 
 
 def _numbers(cells: list[str]) -> int:
-    return int(looks_numeric(pd.Series(cells, dtype="str").str.strip()).sum())
+    return int(looks_numeric(pd.Series(cells, dtype=TEXT).str.strip()).sum())
 
 
 def _header_position(top: list[Record]) -> int:
     """Rows that are much shorter than the table's, or shorter than a row of words below them, are titles."""
     extents = [_extent(cells) for _, cells in top]
-    usual = max(Counter(extents).items(), key=lambda item: (item[1] * item[0], item[0]))[0]
+    usual = usual_width(extents)
     for at, (_, cells) in enumerate(top[:-1]):
         filled = sum(bool(cell.strip()) for cell in cells)
         if extents[at] >= usual and (filled > 1 or usual <= 2):
@@ -54,11 +99,19 @@ def _names(header: Record, name: str) -> list[str]:
     return names
 
 
-def frames_of(records: Iterator[Record], name: str, *, ragged: bool) -> Iterator[pd.DataFrame]:
-    """Blocks of text cells, indexed by line. With `ragged`, short rows are normal, as in a workbook."""
-    filled = ((line, cells) for line, cells in records if any(cell.strip().strip("-–—") for cell in cells))
-    top = list(islice(filled, _LOOKED_AT))
-    if not top:
+def blocks_of(chunks: Iterator[Chunk], name: str, *, ragged: bool, published: bool) -> Iterator[Block]:
+    """The table's rows, in at least one block. With `ragged`, short rows are normal, as in a workbook.
+
+    A `published` table of figures has no row for each person, so gaps and totals are normal in it.
+    """
+    seen: list[Record] = []
+    top: list[Record] = []
+    for records in map(records_in, chunks):
+        seen += records
+        top += [record for record in records if any(cell.strip().strip(_DASHES) for cell in record[1])]
+        if len(top) >= _LOOKED_AT:
+            break
+    if not (top := top[:_LOOKED_AT]):
         raise ShiftkitError(f"{name} is empty.")
     at = _header_position(top)
     names = _names(top[at], name)
@@ -69,18 +122,19 @@ def frames_of(records: Iterator[Record], name: str, *, ragged: bool) -> Iterator
     if _holds_units(top[at + 1 :]):
         at += 1
         warn(f"Skipped line {top[at][0]} of {name}, which seems to give units or descriptions, not a row.")
-    rows = _evened(_without_footer(chain(top[at + 1 :], filled), names, name), names, name, ragged)
-    while block := list(islice(rows, BLOCK_ROWS)):
-        lines, cells = zip(*block, strict=True)
-        columns = {
-            column: pd.array(values, "str") for column, values in zip(names, zip(*cells, strict=True), strict=True)
-        }
-        yield pd.DataFrame(columns, pd.Index(np.array(lines), name="line"))
-
-
-def _is_note(cells: list[str], width: int) -> bool:
-    """One word may be a level whose only other cell is empty, but hardly if the row lacks more than that."""
-    return (" " in cells[0].strip() or len(cells) == 1 or width > 2) and not _numbers(cells[:1])
+    below = chain([[record for record in seen if record[0] > top[at][0]]], chunks)
+    blocks = _filled((_evened(chunk, names, name) for chunk in below if chunk), name, ragged, published)
+    short = _Lines()
+    for block in _without_footer(blocks, name, published):
+        if (repeats := block.rows_where(lambda column, cells: pc.equal(cells, column))).any():
+            raise ShiftkitError(f"Line {block.lines[repeats][0]} of {name} repeats the header. Remove it.")
+        short.add(block.lines[block.short])
+        yield block
+    if short.count and not ragged:
+        warn(
+            f"{counted(short.count, 'line')} of {name}, first line {short.first}, had fewer fields than the header. "
+            "The last cells were taken as missing; check that the file was not cut short."
+        )
 
 
 def _holds_units(top: list[Record]) -> bool:
@@ -94,45 +148,67 @@ def _holds_units(top: list[Record]) -> bool:
     return len(words) > 1 or any(unit[0] + unit[-1] in ("()", "[]") for unit in words)
 
 
-def _without_footer(rows: Iterator[Record], names: list[str], name: str) -> Iterator[Record]:
-    """Closing lines with words in their first cell alone are notes, not rows."""
-    notes: list[Record] = []
-    last: Record | None = None
-    for row in rows:
-        cells = row[1]
-        if last and len(names) > 1 and not any(map(str.strip, cells[1:])) and _is_note(cells, len(names)):
-            notes.append(row)
-            continue
-        if notes:
+def _evened(chunk: Chunk, names: list[str], name: str) -> Block:
+    width = len(names)
+    if isinstance(chunk, Run) and len(columns := chunk.cells.columns) >= width:
+        lines = chunk.first_line + np.arange(len(chunk.cells))
+        if not any(pc.max(pc.binary_length(spare)).as_py() for spare in columns[width:]):
+            return Block(pa.table(columns[:width], names), lines, np.zeros(len(lines), dtype=bool))
+    records = records_in(chunk)
+    for line, cells in records:
+        if len(cells) > width and _extent(cells) > width:
+            raise ShiftkitError(
+                f"Line {line} of {name} has {_extent(cells)} fields, but the header has {width}. Put quotes "
+                "round a cell that holds the separator, or name the separator with --delimiter."
+            )
+    rows = (cells[:width] + [""] * (width - len(cells)) for _, cells in records)
+    table = pa.table([pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)], names)
+    return Block(table, np.array([line for line, _ in records]), np.array([len(cells) < width for _, cells in records]))
+
+
+def _filled(blocks: Iterable[Block], name: str, ragged: bool, published: bool) -> Iterator[Block]:
+    """Without the rows that hold nothing. An empty line is no row, unless a row of empty cells would look the same."""
+    skipped = _Lines()
+    for block in blocks:
+        blank = block.rows_where(lambda _, cells: pc.equal(pc.utf8_trim(cells, _DASHES), ""))
+        skipped.add(block.lines[blank if ragged or block.cells.num_columns == 1 else blank & ~block.short])
+        if not blank.all():
+            yield block[~blank] if blank.any() else block
+    if skipped.count and not published:
+        warn(f"Skipped {counted(skipped.count, 'row')} of {name} without any value, first line {skipped.first}.")
+
+
+def _notes(block: Block) -> Array:
+    """Rows with words in their first cell alone.
+
+    One word may be a level whose only other cell is empty, but hardly if the row lacks more than that.
+    """
+    width = block.cells.num_columns
+    result: Array = block.rows_where(lambda _, cells: pc.equal(cells, ""), first_column=1) & (width > 1)
+    if result.any():
+        first = pd.Series(block.cells[0].filter(result).to_pylist(), dtype=TEXT).str.strip()
+        wordy = first.str.contains(" ").to_numpy(bool) | block.short[result] | (width > 2)
+        result[result] = wordy & ~looks_numeric(first)
+    return result
+
+
+def _without_footer(blocks: Iterable[Block], name: str, published: bool) -> Iterator[Block]:
+    """Notes are held back until a row follows them."""
+    notes: list[Block] = []
+    last: Block | None = None
+    for block in blocks:
+        end = len(block)
+        if _notes(block[-1:])[0]:
+            end = int(np.flatnonzero(~_notes(block)).max(initial=-1 if last else 0)) + 1
+        if end:
             yield from notes
+            yield (last := block[:end])
             notes = []
-        yield (last := row)
-    if last and "variable" not in map(folded, names):
-        label = next(cell for cell in last[1] if cell.strip())
+        if end < len(block):
+            notes.append(block[end:])
+    if last and not published and "variable" not in map(folded, last.cells.column_names):
+        label = next((cell for column in last.cells.columns if (cell := column[-1].as_py()).strip()), "")
         if folded(label) in _TOTALS:
-            raise ShiftkitError(f'Line {last[0]} of {name} looks like a row of totals ("{label}"). Remove it.')
+            raise ShiftkitError(f'Line {last.lines[-1]} of {name} looks like a row of totals ("{label}"). Remove it.')
     if notes:
-        warn(f'Skipped the notes from line {notes[0][0]} of {name}: "{notes[0][1][0][:40]}".')
-
-
-def _evened(rows: Iterator[Record], names: list[str], name: str, ragged: bool) -> Iterator[Record]:
-    width, short = len(names), []
-    for line, cells in rows:
-        if len(cells) > width:
-            if _extent(cells) > width:
-                raise ShiftkitError(
-                    f"Line {line} of {name} has {_extent(cells)} fields, but the header has {width}. Put quotes "
-                    "round a cell that holds the separator, or name the separator with --delimiter."
-                )
-            cells = cells[:width]
-        elif len(cells) < width:
-            short.append(line)
-            cells = cells + [""] * (width - len(cells))
-        if cells[0] == names[0] and [cell.strip() for cell in cells] == names:
-            raise ShiftkitError(f"Line {line} of {name} repeats the header. Remove it.")
-        yield line, cells
-    if short and not ragged:
-        warn(
-            f"{counted(len(short), 'line')} of {name}, first line {short[0]}, had fewer fields than the header. "
-            "The last cells were taken as missing; check that the file was not cut short."
-        )
+        warn(f'Skipped the notes from line {notes[0].lines[0]} of {name}: "{notes[0].cells[0][0].as_py()[:40]}".')

@@ -1,12 +1,14 @@
 """Parquet files as a Table whose parts any process can read."""
 
 import copy
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -15,10 +17,17 @@ import pyarrow.parquet as pq
 from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.data.places import Origin
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
+from shiftkit.data.text import to_frame
+from shiftkit.files.folders import files_under, partition_columns
 
-LINE = "__line__"
-"""In a file spooled from text, the column that holds each row's line."""
 _PART_ROWS = 500_000  # Enough work to outweigh the cost of a task.
+_NAMELESS = ("__index_level_", "__null_dask_index__")
+"""How pandas and Dask store an index that has no name."""
+
+
+def _opened(path: Path) -> pq.ParquetFile:
+    # In nanoseconds, Spark's INT96 dates overflow outside the years 1677 to 2262.
+    return pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
 
 @dataclass(frozen=True)
@@ -30,75 +39,60 @@ class _Piece:
     groups: tuple[int, ...]
     first_row: int
     n_rows: int
-    partition: tuple[tuple[str, str], ...]
+    partition: dict[str, pa.Scalar]
     """Columns that stand in the names of folders, as `region=North`."""
 
-    def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+    def batches(self, schema: pa.Schema) -> Iterator[pa.Table]:
         try:
-            with pq.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file:
-                stored = [name for name in columns if name not in dict(self.partition)]
+            with _opened(self.path) as file:
+                stored = [name for name in schema.names if name not in self.partition]
                 for batch in file.iter_batches(BLOCK_ROWS, list(self.groups), stored, use_threads=False):
                     table = pa.Table.from_batches([batch])
-                    for name, value in self.partition:
-                        cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-                        table = table.append_column(name, pa.repeat(pa.scalar(cell, pa.string()), len(batch)))
-                    yield table.select(columns).replace_schema_metadata()
+                    for name, value in self.partition.items():
+                        table = table.append_column(name, pa.repeat(value, len(batch)))
+                    table = table.select(schema.names)
+                    yield table.cast(schema) if schema else table
         except (OSError, pa.ArrowException) as error:
             raise ShiftkitError(f"Cannot read {self.origin.file}: {error}") from error
 
-    def frames(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
-        row, spooled = self.first_row + 1, self.origin.delimiter
-        for batch in self.batches([*columns, LINE] if spooled else columns):
-            frame = batch.to_pandas(use_threads=False)
-            frame.index = (
-                pd.Index(frame.pop(LINE), name="line") if spooled else pd.RangeIndex(row, row := row + len(batch))
-            )
-            yield self.origin.mark(frame)
+    def frames(self, schema: pa.Schema) -> Iterator[pd.DataFrame]:
+        row = self.first_row + 1
+        for batch in self.batches(schema):
+            yield self.origin.mark(to_frame(batch, pd.RangeIndex(row, row := row + len(batch))))
 
 
 class ParquetTable(Table):
-    """One Parquet file, or all those under a folder in the order of their names."""
+    """One Parquet file, or all those under a folder."""
 
-    def __init__(self, path: Path, *, stream: bool = True, origin: Origin | None = None) -> None:
-        self.origin, self.stream = origin or Origin(str(path)), stream
-        self.path = self.name = str(self.origin.file)
-        self.shared = origin is None
-        self._pieces: list[_Piece] = []
-        files = [path] if not path.is_dir() else sorted(f for f in path.rglob("*") if _is_data(f.relative_to(path)))
-        if not files:
-            raise ShiftkitError(f"There are no .parquet files under {path}.")
-        schemas = [self._add(file, file.relative_to(path).parts[:-1]) for file in files]
+    shared = True
+
+    def __init__(self, path: Path, *, stream: bool = True) -> None:
+        self.name, self.stream = str(path), stream
+        files = files_under(path) if path.is_dir() else [path]
+        schemas, sizes = zip(*map(_outline, files), strict=True)
         for file, schema in zip(files, schemas, strict=True):
             if odd := set(schema.names) ^ set(schemas[0].names):
                 raise ShiftkitError(f"{file} and {files[0]} differ in the columns {listing(sorted(odd))}.")
-        self._schema = pa.unify_schemas(schemas, promote_options="permissive")
-        self.columns = [name for name in self._schema.names if name != LINE and "__index_level_" not in name]
-
-    def _add(self, file: Path, folders: Sequence[str]) -> pa.Schema:
-        metadata = pq.read_metadata(file)
-        schema = metadata.schema.to_arrow_schema().remove_metadata()
-        if twice := [name for name, count in Counter(schema.names).items() if count > 1]:
-            raise ShiftkitError(f'The column name "{twice[0]}" stands twice in {file}. Rename one.')
-        pairs = (folder.partition("=") for folder in folders)
-        partition = tuple((name, value) for name, equals, value in pairs if equals and name not in schema.names)
-        origin = Origin(str(file)) if self.shared else self.origin
-        groups: list[int] = []
-        first = rows = 0
-        for group in range(metadata.num_row_groups):
-            groups.append(group)
-            rows += metadata.row_group(group).num_rows
-            if rows >= _PART_ROWS or (rows and group == metadata.num_row_groups - 1):
-                self._pieces.append(_Piece(file.resolve(), origin, tuple(groups), first, rows, partition))
-                groups, first, rows = [], first + rows, 0
-        return pa.schema([*schema, *(pa.field(name, pa.string()) for name, _ in partition)])
+        told = schemas[0].pandas_metadata or {}
+        texts = [each["name"] for each in told.get("columns", ()) if each["pandas_type"] in ("unicode", "object")]
+        keys = partition_columns(files, path, schemas[0].names, texts)
+        stored = pa.unify_schemas(list(schemas), promote_options="permissive")
+        self._schema = pa.schema([*stored, *keys.schema], _for_pandas(told, len(files)))
+        self.columns = [name for name in self._schema.names if not name.startswith(_NAMELESS)]
+        row_names = [name for name in told.get("index_columns", ()) if name in self.columns]
+        self.origin = Origin(self.name, row_names=row_names)
+        self._pieces: list[_Piece] = []
+        for at, file in enumerate(files):
+            origin, partition = self.origin._replace(file=str(file)), {key: keys[key][at] for key in keys.schema.names}
+            self._pieces += [_Piece(file.resolve(), origin, *span, partition) for span in _spans(sizes[at])]
 
     def __len__(self) -> int:
         return sum(piece.n_rows for piece in self._pieces)
 
     def parts(self) -> list[Part]:
-        result, start = [], 0
+        result, start, schema = [], 0, pa.schema([self._schema.field(name) for name in self.columns])
         for piece in self._pieces:
-            result.append(Part(start, start := start + piece.n_rows, partial(piece.frames, self.columns)))
+            result.append(Part(start, start := start + piece.n_rows, partial(piece.frames, schema)))
         return result
 
     def only(self, columns: Sequence[str]) -> "ParquetTable":
@@ -107,18 +101,54 @@ class ParquetTable(Table):
         return narrower
 
     def batches(self) -> Iterator[pa.Table]:
-        schema = pa.schema([self._schema.field(name) for name in self.columns])
+        """With pandas' index, and what pandas needs to know it again."""
+        kept = [field for field in self._schema if field.name in self.columns or field.name.startswith(_NAMELESS)]
         for piece in self._pieces:
-            for batch in piece.batches(self.columns):
-                yield batch.cast(schema)
+            yield from piece.batches(pa.schema(kept, self._schema.metadata))
 
     def load(self) -> pd.DataFrame:
-        return self.origin.mark(super().load())
+        return self.origin.mark(super().load() if len(self) else pd.DataFrame(columns=self.columns))
 
     def working(self) -> Table:
         return self if self.stream or not len(self) else MemoryTable(self.load())
 
 
-def _is_data(relative: Path) -> bool:
-    hidden = any(part.startswith((".", "_")) for part in relative.parts)
-    return relative.suffix.lower() in (".parquet", ".pq") and not hidden
+def _outline(path: Path) -> tuple[pa.Schema, list[int]]:
+    """A file's columns, and the rows in each of its groups."""
+    try:
+        with _opened(path) as file:
+            schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
+            sizes = [group.num_rows for group in groups]
+    except pa.ArrowException as error:
+        raise ShiftkitError(f"Cannot read {path}: {error}") from error
+    if twice := [name for name, count in Counter(schema.names).items() if count > 1]:
+        raise ShiftkitError(f'The column name "{twice[0]}" stands twice in {path}. Rename one.')
+    return schema, sizes
+
+
+def _spans(sizes: list[int]) -> Iterator[tuple[tuple[int, ...], int, int]]:
+    """Row groups that one task reads together, their first row, and their number of rows."""
+    groups: list[int] = []
+    first = rows = 0
+    for group, size in enumerate(sizes):
+        groups.append(group)
+        rows += size
+        if rows >= _PART_ROWS or (rows and group == len(sizes) - 1):
+            yield tuple(groups), first, rows
+            groups, first, rows = [], first + rows, 0
+
+
+def _for_pandas(told: dict[str, Any], n_files: int) -> dict[str, str] | None:
+    """What pandas says of the first file, as far as it holds for all of them with columns added."""
+    index = [each for each in told.get("index_columns", ()) if isinstance(each, str) or n_files == 1]
+    columns = [each for each in told.get("columns", ()) if n_files == 1 or each.get("field_name") in index]
+    kept = told | {"index_columns": index, "columns": columns, "column_indexes": []}
+    return {"pandas": json.dumps(kept)} if told else None
+
+
+def write_parquet(batches: Iterable[pa.Table], stream: BinaryIO) -> None:
+    first = next(batches := iter(batches))
+    repetitive = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(stream, first.schema, use_dictionary=repetitive) as writer:
+        for batch in chain([first], batches):
+            writer.write_table(batch)

@@ -1,40 +1,49 @@
 """The one reader of source, target, moments and prediction files."""
 
 import json
-import shutil
-import tempfile
+import lzma
 import tomllib
-import weakref
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from shiftkit.base.errors import ShiftkitError
-from shiftkit.data.numbers import evident_mark, looks_numeric
+from shiftkit.data.decoding import note_encoding
+from shiftkit.data.numbers import EITHER_MARK, evident_mark, looks_numeric
 from shiftkit.data.places import Origin
 from shiftkit.data.tables import MemoryTable, Table
+from shiftkit.data.text import TEXT, holds_any, plain_numbers, to_frame
 from shiftkit.files import records
-from shiftkit.files.layout import frames_of
-from shiftkit.files.parquet import LINE, ParquetTable
+from shiftkit.files.atomic import STANDARD_STREAM
+from shiftkit.files.delimited import chunks_of, find_delimiter
+from shiftkit.files.formats import PACKERS, format_of, is_labelled
+from shiftkit.files.labelled import LabelledTable
+from shiftkit.files.layout import Block, blocks_of
+from shiftkit.files.parquet import ParquetTable
 from shiftkit.files.records import Dialect
+from shiftkit.files.spool import SpooledTable
+from shiftkit.files.workbook import sheet_chunks
 
 STREAM_BYTES = 200_000_000
 """Size of text, or of Parquet cells at 8 bytes each, from which a table is streamed."""
+_TELLING_CELLS = 2000  # A bound on the cost of finding a decimal mark.
+_PACKING = 5
+"""How many times smaller a table of numbers and levels is when packed, roughly."""
 
 
 def read(path: str | PathLike[str], **dialect: str | None) -> pd.DataFrame:
-    """A CSV, TSV, .gz, xlsx or Parquet file, or "-" for standard input, as the command line reads it.
+    """A CSV, xlsx, Parquet, SPSS, Stata or SAS file, or "-" for standard input, as the command line reads it.
 
     Cells of text files stay text, and are typed when the frame is used. `encoding`, `delimiter`, `decimal`
     and `sheet` settle what is ambiguous.
@@ -47,14 +56,9 @@ def scan(path: str | PathLike[str], **dialect: str | None) -> Table:
     return open_table(Path(path), Dialect(**dialect), stream=True)
 
 
-def format_of(path: Path) -> str:
-    """ "parquet", "xlsx" or "text", by the name alone."""
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers"):
-        raise ShiftkitError(f"{path}: {suffix} files are not supported. Use .xlsx or CSV.")
-    if suffix in (".parquet", ".pq") or path.is_dir():
-        return "parquet"
-    return "xlsx" if suffix in (".xlsx", ".xlsm") else "text"
+def read_figures(path: str | PathLike[str], **dialect: str | None) -> pd.DataFrame:
+    """As `read`, for a published table: it may have gaps and a row of totals."""
+    return open_table(Path(path), Dialect(**dialect), stream=False, published=True).load()
 
 
 @contextmanager
@@ -62,11 +66,15 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise ShiftkitError(f"Cannot decode {path}: {error}. Name its encoding with --encoding.") from error
+        what = str(error)
+        if isinstance(error, UnicodeDecodeError):  # Its position counts from the start of a buffer, not of the file.
+            what = f"{error.object[max(error.start - 20, 0) : error.end + 20]!r} is not {error.encoding}"
+        raise ShiftkitError(f"Cannot decode {path}: {what}. Name its encoding with --encoding {path}=NAME.") from error
     except (
         OSError,
         EOFError,
         zlib.error,
+        lzma.LZMAError,
         zipfile.BadZipFile,
         ParseError,
         KeyError,
@@ -75,62 +83,55 @@ def _explained(path: Path) -> Iterator[None]:
         raise ShiftkitError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def open_table(path: Path, dialect: Dialect, stream: bool | None = None) -> Table:
+def open_table(path: Path, dialect: Dialect, stream: bool | None = None, *, published: bool = False) -> Table:
     """A file as a Table. Left out, `stream` goes by its size."""
     with _explained(path):
-        if format_of(path) == "parquet":
+        if (kind := format_of(path)) == "parquet":
             table = ParquetTable(path)
             table.stream = 8 * len(table) * len(table.columns) > STREAM_BYTES if stream is None else stream
             return table
+        if is_labelled(path):
+            return LabelledTable(path, dialect.encoding)
         if stream is None:
-            packing = 5 if path.suffix.lower() == ".gz" else 1
+            packing = _PACKING if path.suffix.lower() in PACKERS else 1
             stream = path.is_file() and packing * path.stat().st_size > STREAM_BYTES
+        name, marks = "standard input" if str(path) == STANDARD_STREAM else str(path), dict[str, str]()
         with records.opened(path) as data:
-            name = "standard input" if str(path) == "-" else str(path)
-            if format_of(path) == "xlsx":
-                delimiter, rows = ",", records.sheet_records(data, path, dialect)
+            if kind == "xlsx":
+                delimiter, assumed, chunks = ",", None, sheet_chunks(data, path, dialect)
             else:
-                text = records.as_text_stream(data, path, dialect.encoding, whole=not stream)
-                delimiter, rows = records.delimited_records(text, path, dialect.delimiter)
-            frames = frames_of(rows, name, ragged=format_of(path) == "xlsx")
-            first = next(frames)
-            origin = Origin(name, delimiter, dialect.decimal, _usual_decimal(first))
-            if stream:
-                return _spooled(chain([first], frames), origin)
-            return MemoryTable(origin.mark(pd.concat([first, *frames])))
+                text = records.as_text_stream(data, path, dialect.encoding)
+                assumed = "Windows-1252" if text.encoding == "cp1252" and not dialect.encoding else None
+                chunks = chunks_of(text, name, delimiter := find_delimiter(text, name, dialect.delimiter))
+            blocks = _noting_marks(blocks_of(chunks, name, ragged=kind == "xlsx", published=published), marks)
+            note_encoding(origin := Origin(name, delimiter, dialect.decimal, marks, assumed))
+            return SpooledTable(blocks, origin) if stream else _held(list(blocks), origin)
 
 
-def _usual_decimal(frame: pd.DataFrame) -> str | None:
-    """The decimal mark of all numeric columns that show one, for those that do not."""
-    marks = set()
-    for name in frame.columns:
-        cells = frame[name].head(2000).str.strip()
-        if (cells := cells[cells.str.contains("[.,]")]).size and looks_numeric(cells).mean() > 0.5:
-            marks.add(evident_mark(cells))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
+def _held(blocks: list[Block], origin: Origin) -> Table:
+    lines = pd.Index(np.concatenate([block.lines for block in blocks]), name="line")
+    return MemoryTable(origin.mark(to_frame(pa.concat_tables(block.cells for block in blocks), lines)))
 
 
-def _spooled(frames: Iterator[pd.DataFrame], origin: Origin) -> Table:
-    """Text is parsed once, into a temporary Parquet file that later passes read many times faster."""
-    keeper = _Folder()
-    path = keeper.path / "rows.parquet"
-    tables = (pa.Table.from_pandas(frame.reset_index(names=LINE), preserve_index=False) for frame in frames)
-    first = next(tables)
-    with pq.ParquetWriter(path, first.schema, use_dictionary=False, write_statistics=False) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-    spooled = ParquetTable(path, origin=origin)
-    vars(spooled)["_keeper"] = keeper
-    return spooled
-
-
-class _Folder:
-    """A temporary folder that lasts as long as any table that reads from it."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="shiftkit-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+def _noting_marks(blocks: Iterable[Block], marks: dict[str, str]) -> Iterator[Block]:
+    """The same blocks. On the way, `marks` gets the decimal mark of each column from the first block that shows it."""
+    settled = set()
+    for block in blocks:
+        for name, cells in zip(block.cells.column_names, block.cells.columns, strict=True):
+            if name in settled or not holds_any(cells, ".,"):
+                continue
+            cells = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, "[0-9][.,]|[.,][0-9]")))
+            telling = cells.filter(pc.invert(pc.match_substring_regex(cells, f"^{EITHER_MARK}$")))[:_TELLING_CELLS]
+            if not len(telling):
+                continue
+            if plain_numbers(telling) is not None:
+                marks[name] = "."
+            elif looks_numeric(text := pd.Series(telling.to_pylist(), dtype=TEXT)).mean() > 0.5:
+                if not (mark := evident_mark(text)):
+                    continue
+                marks[name] = mark
+            settled.add(name)
+        yield block
 
 
 def read_document(path: str | PathLike[str], encoding: str | None) -> Any:
@@ -143,7 +144,7 @@ def read_document(path: str | PathLike[str], encoding: str | None) -> Any:
         return dict(pairs)
 
     with _explained(file), records.opened(file) as data:
-        text = records.as_text_stream(data, file, Dialect(encoding).encoding, whole=True).read()
+        text = records.as_text_stream(data, file, Dialect(encoding).encoding).read()
     try:
         if file.suffix.lower() == ".toml":
             return tomllib.loads("\n".join(text.splitlines()))

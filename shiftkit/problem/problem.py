@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, collecting, flag, warn
+from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.encoding import LazyEncoder
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import read_sampling
@@ -62,7 +63,7 @@ def posed(
     X: Any, y: Any, target: Target | None, weights: Any, reserved: Sequence[Any] = (), **settings: Any
 ) -> Iterator["Problem"]:
     """The one path from a user's arguments to a problem. Work on it inside the block, where warnings are recorded."""
-    with one_thread(), collecting() as warnings:
+    with one_thread(), collecting() as warnings, naming_encodings():
         problem = Problem(X, y, target, weights, reserved, **settings)
         problem.warnings = warnings
         yield problem

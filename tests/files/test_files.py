@@ -4,15 +4,21 @@ import csv
 import gzip
 import io
 import json
+import re
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import shiftkit
+from shiftkit.base.errors import collecting
+from shiftkit.cli import main
+from shiftkit.plugin import column_of, to_numbers
 
 WEIGH = "weigh --label income --weights moment-matching --target target.csv"
 
@@ -253,3 +259,110 @@ def test_the_same_figures_in_another_form_give_the_same_weights(cli, name):
 def test_a_fault_in_the_figures_is_placed(cli, name, content, message):
     Path(name).write_text(content)
     assert message in cli(f"weigh source.csv --moments {name}", ok=False).stderr
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.zip", "out.feather", "out.xlsm", "out.parquet.gz", "out.sas7bdat"])
+def test_an_output_that_cannot_be_what_its_name_says_is_refused_before_the_work(cli, name):
+    Path("impossible.csv").write_text("variable,value\nage,500\n")
+    assert "not supported as output" in cli(f"weigh source.csv --moments impossible.csv -o {name}", ok=False).stderr
+
+
+def warnings_of(path):
+    with collecting(quiet=True) as warnings:
+        return shiftkit.read(path), " ".join(warnings)
+
+
+def test_stray_quotes_are_placed_but_an_address_of_two_lines_is_not_doubted(tmp_path):
+    (tmp_path / "a.csv").write_text('n,size,x\n1,"12 High St\nBath",a\n2,"big,a\n3,small,a\n4,big",a\n5,small,a\n')
+    rows, said = warnings_of(tmp_path / "a.csv")
+    assert list(rows.index) == [2, 4, 7]
+    assert "Line 4" in said
+    assert "line 6, so these lines were read as one row (1 such row)" in said
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\n,\n\n3,4\n", "Skipped 1 row"),
+        ("a\n1\n\n3\n", "Skipped 1 row"),
+        ("a,b\n1,2\n-,-\n3,4\n,\n", "2 rows"),
+    ],
+)
+def test_a_row_that_is_skipped_is_named(tmp_path, content, message):
+    (tmp_path / "a.csv").write_text(content)
+    rows, said = warnings_of(tmp_path / "a.csv")
+    assert list(rows["a"]) == ["1", "3"]
+    assert message in said
+    assert "first line 3" in said
+
+
+def test_a_long_cell_is_read_and_the_limit_of_the_csv_module_stays(tmp_path):
+    limit, cell = csv.field_size_limit(), "x" * 200_000 + "\ny"
+    (tmp_path / "a.csv").write_text(f'n,note\n1,"{cell}"\n')
+    assert list(shiftkit.read(tmp_path / "a.csv")["note"]) == [cell]
+    assert csv.field_size_limit() == limit
+
+
+def test_fractions_may_stand_among_percentages(cli):
+    assert mean_of(cli, ["12%", "0", "0.18"]) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    ("stored", "asks", "value"), [("", True, ""), ("0", True, ""), ("0", False, "0"), ("4", True, "4")]
+)
+def test_a_formula_counts_only_if_its_value_was_worked_out(tmp_path, stored, asks, value):
+    book = openpyxl.Workbook()
+    book.calculation.fullCalcOnLoad = asks
+    for row in (["a", "b"], [1, 2], [2, "=A3*2"]):
+        book.active.append(row)
+    book.save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as given, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as changed:
+        for name in given.namelist():
+            changed.writestr(name, re.sub("</f>.*?</c>", f"</f><v>{stored}</v></c>", given.read(name).decode()))
+    rows, said = warnings_of(tmp_path / "a.xlsx")
+    assert list(rows["b"]) == ["2", value]
+    assert ("1 formula without a stored value, first in row 3, column 2" in said) == (not value)
+
+
+@pytest.mark.parametrize("form", [np.ma.asarray, list, lambda cells: {"x0": cells[:, 0]}])
+def test_masked_cells_are_missing(form):
+    cells = np.ma.masked_equal([[-9999], [10], [20], [30]], -9999)
+    found = shiftkit.weigh(form(cells), shiftkit.Moments(means={"x0": 20}))
+    assert found.missing == {"x0": 1}
+    assert found.values == pytest.approx(1)
+    with pytest.raises(shiftkit.ShiftkitError, match=r"missing .*in 1 row"):
+        shiftkit.fit(np.arange(4.0), cells[:, 0], None, "uniform", "linear")
+    with pytest.raises(shiftkit.ShiftkitError, match="missing in 1 row"):
+        shiftkit.weigh(np.arange(4.0), None, weights="uniform", sample_weight=np.ma.masked_equal([9, 1, 1, 1], 9))
+
+
+def test_codes_that_look_like_numbers_keep_their_spelling_in_typed_formats(cli, source):
+    source.assign(part="1E5", version="1.10", small="1e-05").to_csv("a.csv", index=False)
+    cli("weigh a.csv --moments moments.csv --categorical Version -o out.parquet")
+    assert pd.read_parquet("out.parquet").loc[0, ["part", "version", "small"]].tolist() == ["1E5", "1.10", 1e-5]
+
+
+@pytest.mark.parametrize("odd", ["a.csv", "m.csv"])
+def test_a_mismatch_of_levels_names_the_encoding_that_was_assumed_and_each_file_can_have_its_own(cli, odd):
+    files = {"a.csv": "town\nПсков\nТверь\nТверь\n", "m.csv": "variable,level,value\ntown,Псков,50\ntown,Тверь,50\n"}
+    for name, text in files.items():
+        Path(name).write_bytes(text.encode("cp1251" if name == odd else "utf-8"))
+    assert f"{odd} was read as Windows-1252" in cli("weigh a.csv --moments m.csv", ok=False).stderr
+    cli(f"weigh a.csv --moments m.csv --encoding ./{odd}=cp1251 -o out.csv")
+    assert pd.read_csv("out.csv").iloc[0].tolist() == ["Псков", pytest.approx(1.5)]
+    assert "not among the files" in cli("weigh a.csv --moments m.csv --encoding b.csv=cp1251", ok=False).stderr
+
+
+def test_a_console_that_lacks_a_character_shows_its_code(cli):
+    Path("a.csv").write_text("town\nŁódź\nBern\nBern\n", "utf-8")
+    Path("m.csv").write_text("variable,level,value\ntown,Łódź,50\ntown,Bern,50\n", "utf-8")
+    result = CliRunner("cp1252").invoke(main, ["weigh", "a.csv", "--moments", "m.csv"], catch_exceptions=False)
+    assert "\\u0141ód\\u017a" in result.stdout
+
+
+def test_a_frame_that_was_read_keeps_its_decimal_mark_through_pandas(tmp_path):
+    (tmp_path / "a.csv").write_text("x;y\n1,250;a\n2,750;b\n")
+    rows = shiftkit.read(tmp_path / "a.csv", decimal=",").assign(z=1)[::-1].reset_index(drop=True)
+    rows.to_parquet(tmp_path / "a.parquet")
+    for frame in (rows, pd.read_parquet(tmp_path / "a.parquet")):
+        assert list(to_numbers(column_of(frame, "X"))) == [2.75, 1.25]

@@ -10,7 +10,7 @@ import pytest
 from large import ROWS
 
 import shiftkit
-from shiftkit.files.parquet import ParquetTable
+from shiftkit.data.tables import Table
 from shiftkit.plugin import WeightEstimator
 from shiftkit.weighing import importance
 
@@ -43,13 +43,13 @@ def weigh(tables):
 @pytest.fixture
 def never_loaded(monkeypatch):
     """Fails if more than one column of a streamed table is read into memory at once."""
-    load = ParquetTable.load
+    load = Table.load
 
     def narrow_load(table):
         assert len(table.columns) == 1
         return load(table)
 
-    monkeypatch.setattr(ParquetTable, "load", narrow_load)
+    monkeypatch.setattr(Table, "load", narrow_load)
 
 
 @pytest.mark.parametrize("form", FORMS)

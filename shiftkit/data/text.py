@@ -1,0 +1,53 @@
+"""Columns of text, held and searched as Arrow arrays."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2.") else pd.StringDtype("pyarrow", np.nan)
+"""What pandas 3 calls `str`."""
+_PROBED = 20
+"""Cells that are cast first: Arrow takes long over a column that it fails on."""
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Cells as stripped text; a missing one is empty."""
+    if column.dtype == object and isinstance(next(iter(column.dropna()), None), bytes):
+        column = column.map(lambda cell: cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell)
+    return column.astype(TEXT).fillna("").str.strip()
+
+
+def to_frame(cells: pa.Table, index: pd.Index) -> pd.DataFrame:
+    types = {pa.string(): TEXT, pa.large_string(): TEXT}
+    frame = cells.to_pandas(use_threads=False, ignore_metadata=True, types_mapper=types.get)
+    frame.index = index
+    return frame
+
+
+def end_to_end(cells: pa.Array | pa.ChunkedArray) -> bytes:
+    """The bytes of all cells, in which one search is far quicker than a search in each."""
+    result = []
+    for chunk in filter(len, getattr(cells, "chunks", [cells])):
+        _, offsets, data = chunk.buffers()
+        kind = np.int32 if chunk.type == pa.string() else np.int64
+        starts = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)
+        result.append(data[starts[chunk.offset] : starts[-1]] if data else b"")
+    return b"".join(result)
+
+
+def holds_any(cells: pa.Array | pa.ChunkedArray, characters: str) -> bool:
+    data = end_to_end(cells)
+    return any(character.encode() in data for character in characters)
+
+
+def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
+    """The cells as numbers, if each is empty or written as a program writes one."""
+    if pc.min(pc.binary_length(cells)).as_py() == 0:
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    with suppress(pa.ArrowInvalid):
+        cells[:_PROBED].cast(pa.float64())
+        return cells.cast(pa.float64())
+    return None

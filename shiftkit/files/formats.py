@@ -1,0 +1,64 @@
+"""The format that a file's name says."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+from shiftkit.base.errors import ShiftkitError
+
+Format = Literal["text", "parquet", "xlsx", "spss", "stata", "sas"]
+
+PACKERS: dict[str, Callable[[BinaryIO, Any], Any]] = {
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+"""Each wraps a stream, in the mode "rb" or "wb"."""
+
+_WRITTEN: dict[str, Format] = {
+    ".parquet": "parquet", ".pq": "parquet", ".parq": "parquet",
+    ".xlsx": "xlsx", ".sav": "spss", ".zsav": "spss", ".dta": "stata",
+}  # fmt: skip
+_READ: dict[str, Format] = {**_WRITTEN, ".xlsm": "xlsx", ".por": "spss", ".sas7bdat": "sas", ".xpt": "sas"}
+_FOREIGN = (
+    ".xls .xlsb .ods .numbers .json .jsonl .ndjson .geojson .xml .yaml .yml .toml .html .htm .md .tex .pdf .doc .docx "
+    ".png .jpg .svg .feather .arrow .ipc .orc .avro .h5 .hdf .hdf5 .nc .npy .npz .mat .pkl .pickle .rds .rda .rdata "
+    ".arff .dbf .sql .db .sqlite .sqlite3 .duckdb .mdb .accdb .sas7bcat .shiftkit .zip .7z .rar .tar .tgz .zst .lz4 .br"
+)
+"""Names that promise something else than delimited text. Any other name may be given to it."""
+_DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
+
+
+def format_of(path: Path, *, writing: bool = False) -> Format:
+    """By the name alone. A format that shiftkit lacks is refused, never taken for text."""
+    if path.is_dir():
+        return "parquet"
+    suffix, packed = _suffixes(path)
+    if result := (_WRITTEN if writing else _READ).get(suffix + packed):
+        return result
+    if suffix in _READ or suffix in _FOREIGN.split():
+        others = ".sav or .dta" if writing else ".sav, .dta, .sas7bdat or .xpt"
+        raise ShiftkitError(
+            f"{path}: {suffix}{packed} files are not supported as {'output' if writing else 'tables'}. "
+            f"Use .csv, .tsv, .csv.gz, .xlsx, .parquet, {others}."
+        )
+    return "text"
+
+
+def is_labelled(path: Path) -> bool:
+    """Whether the name is that of a statistics package's file."""
+    return _READ.get(path.suffix.lower()) in ("spss", "stata", "sas")
+
+
+def delimiter_for(path: Path) -> str:
+    """Of text that is written under this name."""
+    return _DELIMITERS.get(_suffixes(path)[0], ",")
+
+
+def _suffixes(path: Path) -> tuple[str, str]:
+    """That of the content, and that of its packing if it has one."""
+    last = path.suffix.lower()
+    return (Path(path.stem).suffix.lower(), last) if last in PACKERS else (last, "")

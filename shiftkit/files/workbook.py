@@ -1,0 +1,134 @@
+"""Excel workbooks, read and written through openpyxl."""
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from shiftkit.base.errors import ShiftkitError, counted, listing, suggestion, warn
+from shiftkit.data.numbers import EITHER_MARK
+from shiftkit.data.tables import BLOCK_ROWS
+from shiftkit.files.records import Chunk, Dialect, Record, check_unpacked_size
+
+SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+"""Excel's limits, less the header's row."""
+
+
+def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Chunk]:
+    """The rows of a workbook's one sheet that holds a table, or of the sheet that was named."""
+    check_unpacked_size(archive := zipfile.ZipFile(stream), path)
+    sheet = _chosen(_opened(stream, values=True), path, dialect.sheet)
+    unknown = _uncalculated(sheet, stream) if _has_formulas(archive) else set()
+    if unknown:
+        line, column = min(unknown)
+        warn(
+            f"{path} has {counted(len(unknown), 'formula')} without a stored value, first in row {line}, column "
+            f"{column}. Such cells were taken as missing. Open the workbook in a spreadsheet program and save it."
+        )
+
+    def records() -> Iterator[Record]:
+        decimal, after = dialect.decimal or ".", 1
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            cells = ["" if (line, at) in unknown else _cell_text(cell, decimal) for at, cell in enumerate(row, 1)]
+            if any(cells):  # Empty rows below the table are mere formatting.
+                yield from ((empty, []) for empty in range(after, line))
+                yield line, cells
+                after = line + 1
+
+    rows = records()
+    return iter(lambda: list(islice(rows, BLOCK_ROWS)), [])
+
+
+def _opened(stream: BinaryIO, *, values: bool) -> Any:
+    import openpyxl
+
+    book = openpyxl.load_workbook(stream, read_only=True, data_only=values)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # Some programs record too small a size.
+    return book
+
+
+def _chosen(book: Any, path: Path, named: str | None) -> Any:
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    tables = [sheet.title for sheet in visible if _has_rows(sheet, 2)]
+    filled = tables or [sheet.title for sheet in visible if _has_rows(sheet, 1)]
+    name = named if named and len(book.sheetnames) > 1 else next(iter(filled), book.sheetnames[0])
+    if name not in book.sheetnames:
+        raise ShiftkitError(f'{path} has no sheet "{name}". {suggestion(name, book.sheetnames)}')
+    if len(filled) > 1 and not named:
+        raise ShiftkitError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
+    return book[name]
+
+
+def _has_rows(sheet: Any, width: int) -> bool:
+    """Whether a header and a row have so many cells. A sheet of notes has one cell a line."""
+    wide = (row for row in sheet.values if sum(value is not None for value in row) >= width)
+    return len(list(islice(wide, width))) == width
+
+
+def _has_formulas(archive: zipfile.ZipFile) -> bool:
+    """openpyxl gives formulas or their values, never both, and this search spares most workbooks a second reading."""
+    sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+    return any(re.search(rb"[<:]f[ >]", sheet) for sheet in sheets)
+
+
+def _uncalculated(sheet: Any, stream: BinaryIO) -> set[tuple[int, int]]:
+    """The row and column of each formula whose value was never worked out.
+
+    Libraries that write formulas store no value, or else 0 for all with a request to calculate on opening.
+    """
+    written = _opened(stream, values=False)[sheet.title]
+    stored = {
+        (formula.row, formula.column): "" if cell.data_type == "str" else cell.value
+        for formulas, cells in zip(written.iter_rows(), sheet.iter_rows(), strict=True)
+        for formula, cell in zip(formulas, cells, strict=True)
+        if formula.data_type == "f"
+    }
+    asks = re.search(rb'fullCalcOnLoad="(1|true)"', zipfile.ZipFile(stream).read("xl/workbook.xml"))
+    return set(stored) if asks and not any(stored.values()) else {at for at, value in stored.items() if value is None}
+
+
+def _cell_text(cell: Any, decimal: str) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        # A fourth decimal shows that the point does not separate thousands.
+        return (f"{value!r}0" if re.fullmatch(EITHER_MARK, repr(value)) else repr(value)).replace(".", decimal)
+    if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))
+    return "" if value is None else str(value)
+
+
+def write_sheet(batches: Iterator[pa.Table], stream: BinaryIO) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("rows")
+
+    def cell_of(value: Any) -> Any:
+        exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
+        if value is None or exact or (hasattr(value, "year") and not getattr(value, "tzinfo", None)):
+            return None if value != value else value
+        text = str(value)
+        if len(text) > _CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
+            raise ShiftkitError(f"A workbook cannot hold the cell {text[:40]!r}. Use CSV or Parquet.")
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # openpyxl takes a leading = for a formula.
+        return cell
+
+    try:
+        for number, batch in enumerate(batches):
+            rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            for row in chain([batch.column_names] * (number == 0), rows):
+                sheet.append([cell_of(value) for value in row])
+    except BaseException:
+        sheet.close()
+        raise
+    book.save(stream)
