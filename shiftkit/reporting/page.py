@@ -1,6 +1,6 @@
 """The report's content, section by section. The wording and the layout are in page.html and page.css."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ from shiftkit.weighing.summary import Result
 _DISTRIBUTIONS = 6  # Three rows of two.
 _SHOWN_ELSEWHERE = ("Shift", "Effective size", "Largest gap", "Largest weights", "Target not covered", "Missing values")
 """Facts that have a place of their own on the page."""
+_OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {}
+"""For a result with sections of its own: a template that extends page.html, and what that is given as `own`."""
 
 
 def write_report(result: Result, path: Path, command: str | None = None, warnings: Sequence[str] = ()) -> Path:
@@ -41,7 +43,9 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, counted=counted, file=lambda name: Path(name).name)
-    page = environment.get_template("page.html").render(
+    template, content = _OWN_PAGES.get(type(result), ("page.html", lambda _: None))
+    page = environment.get_template(template).render(
+        own=content(result),
         verdict=result.verdict,
         weights=weights,
         shows_target=weights.target.shows_target,
