@@ -16,6 +16,7 @@ _COPIES = 20_000
 """As many rows as the default weights are fitted on."""
 _EXACT = 1e9
 """Stands for the people behind shares, whose noise is unknown and taken as none."""
+_ROUNDING = 0.03  # As far as published shares may miss their total.
 _SPARSEST = 10
 """A published table lists at least one in so many of the combinations of its levels; distinct sampled rows do not."""
 
@@ -26,7 +27,7 @@ def people_of_cells(table: Table, counts: Any) -> tuple[Table, Sampling]:
     people = to_weights(column, "counts")
     if not (total := people.sum()):
         raise ShiftkitError(f'The counts "{column.name}" are all zero.')
-    if any(math.isclose(total, whole, rel_tol=0.01) for whole in (1, 100)):
+    if any(math.isclose(total, whole, rel_tol=_ROUNDING) for whole in (1, 100)):
         if (people % 1).any():
             people, total = people * _EXACT / total, _EXACT
         else:

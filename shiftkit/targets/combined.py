@@ -20,6 +20,7 @@ from shiftkit.moments.functions import MomentFunctions
 from shiftkit.shifts.differences import differences_of_figures
 from shiftkit.shifts.margins import against, raked, reached
 from shiftkit.targets.intervals import Linearised
+from shiftkit.targets.means import TargetMean
 from shiftkit.targets.target import Labelled, Weighed
 from shiftkit.targets.two_samples import BoundSample
 
@@ -54,6 +55,19 @@ class BoundCombined(BoundSample):
                 f"{x.variable} ({x.level})": f"{number(x.after)} for {number(x.target)}" for x in lines
             }
         return result
+
+    def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
+        """Figures on the label have a known mean, so the part of the values that goes with them needs no estimate."""
+        if not (self.label_figures and self.whole_source):
+            return super().best_mean(weighed, values)
+        functions, source = _centred_functions(self.whole_source, self.label_figures), self.shift.source
+        root = np.sqrt(weighed.values)
+        for others in (source.X[:, :0], source.X):
+            basis = np.column_stack([functions, others, np.ones(len(values))]) * root[:, None]
+            rest = values - functions @ np.linalg.lstsq(basis, values * root)[0][: functions.shape[1]]
+            if np.ptp(rest) < 1e-8 * np.ptp(values):
+                return TargetMean("the figures", Linearised(float(rest.mean()), []), 0 * rest, is_published=True)
+        return super().best_mean(weighed, rest)
 
     def check_label(self, weighed: Weighed) -> None:
         source = self.whole_source

@@ -58,7 +58,7 @@ class Selection(Target):
 
 
 class BoundSelection(BoundTarget):
-    may_follow_label = True
+    is_exact = may_follow_label = True
 
     @property
     def description(self) -> str:

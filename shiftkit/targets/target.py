@@ -16,6 +16,7 @@ from shiftkit.shifts.differences import Differences, differences_made
 from shiftkit.shifts.overlap import Overlap
 from shiftkit.shifts.shift import Shift
 from shiftkit.targets.intervals import Linearised, Noise
+from shiftkit.targets.means import TargetMean
 
 
 class Target:
@@ -92,6 +93,8 @@ class BoundTarget:
     """Figures on the label that came with target rows. They are met by a shift of level, not by the weights."""
     shows_target: ClassVar[bool] = False
     """Whether there are figures or rows to hold the weighted source against."""
+    is_exact: ClassVar[bool] = False
+    """Whether the shift is known in full, so that the part which can be seen hints at no other."""
     may_follow_label: ClassVar[bool] = False
     """Whether importance may depend on the label without our knowing."""
 
@@ -169,8 +172,7 @@ class BoundTarget:
     def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
         return values
 
-    def best_mean(self, weighed: Weighed, values: Vector) -> tuple[str, Linearised]:
-        """The best estimate of the target's mean, and the name of its method."""
-        return "weighted mean" if self.takes_as_fixed(weighed) else "calibrated mean", self.weighted_mean(
-            weighed, values
-        )
+    def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
+        """The best estimate of the target's mean."""
+        mean, method = self.weighted_mean(weighed, values), "weighted" if self.takes_as_fixed(weighed) else "calibrated"
+        return TargetMean(f"{method} mean", mean, self.unexplained(weighed, values - mean.value))

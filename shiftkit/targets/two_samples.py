@@ -1,6 +1,7 @@
 """Target rows beside a source."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Vector, deal_folds
-from shiftkit.base.errors import counted, listing
+from shiftkit.base.errors import ShiftkitError, counted, listing, warn
 from shiftkit.data.cells import looks_like_cells
 from shiftkit.shifts import findings
 from shiftkit.shifts.differences import Differences, differences_of_rows
 from shiftkit.shifts.overlap import Overlap, overlap_of_rows
-from shiftkit.targets.doubly_robust import doubly_robust_mean, ridge
+from shiftkit.targets.doubly_robust import doubly_robust_mean
 from shiftkit.targets.intervals import Linearised, Noise
+from shiftkit.targets.means import TargetMean
+from shiftkit.targets.outcome_models import ridge
 from shiftkit.targets.target import BoundTarget, Weighed
 
 FEW_ROWS = 30  # The textbooks' least size of a large sample.
@@ -77,25 +80,46 @@ class BoundSample(BoundTarget):
 
     def weighted_mean(self, weighed: Weighed, values: Vector) -> Linearised:
         if weighed.depends_on_label:
-            return super().weighted_mean(weighed, values)
+            return self._jackknifed(weighed, values)
         mean = float(weighed.values / weighed.values.sum() @ values)
-        robust = doubly_robust_mean(self.shift, weighed.values, values, [ridge])
-        return replace(robust, value=mean, bias=mean - robust.value)
+        robust = doubly_robust_mean(self.shift, weighed.values, values, [ridge]).mean
+        return replace(robust, value=mean, bias=mean - robust.value - robust.bias)
 
-    def best_mean(self, weighed: Weighed, values: Vector) -> tuple[str, Linearised]:
+    def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
         if weighed.depends_on_label:
-            return "weighted mean, jackknifed", self._jackknifed(weighed, values)
-        return "doubly robust", doubly_robust_mean(self.shift, weighed.values, values)
+            mean = self.weighted_mean(weighed, values)
+            return TargetMean("weighted mean, jackknifed", mean, values - mean.value)
+        return doubly_robust_mean(self.shift, weighed.values, values)
 
     def _jackknifed(self, weighed: Weighed, values: Vector) -> Linearised:
-        """The weighted mean, with the weights fitted anew as each group of units is left out (Kott 2001)."""
-        shift, sides = self.shift, self.shift.sides
-        n_groups = max(min(_JACKKNIFE_GROUPS, *(side.sampling.n_units for side in sides)), 2)
-        dealt = [deal_folds(len(s), n_groups, shift.seed, s.sampling.strata, clusters=s.sampling.units) for s in sides]
-        means = np.empty(n_groups)
-        for number in range(n_groups):
-            source, target = (s.take(np.flatnonzero(group != number)) for s, group in zip(sides, dealt, strict=True))
-            importance = weighed.function.refitted(replace(shift, source=source, known=target))
-            means[number] = np.average(values[dealt[0] != number], weights=importance * source.weights)
-        noise = Noise(float(means.var()) * (n_groups - 1), n_groups - 1)
-        return Linearised(float(np.average(values, weights=weighed.values)), [noise])
+        mean = float(np.average(values, weights=weighed.values))
+        if len(replicates := self._replicates(weighed)) < 2:
+            warn("The weights could not be fitted anew to parts of the rows, so the interval takes them as fixed.")
+            return super().weighted_mean(weighed, values)
+        means = np.array([np.average(values, weights=weights) for weights in replicates])
+        return Linearised(
+            mean, [Noise(float(means.var(ddof=1)) * (self._groups - 1) ** 2 / self._groups, len(means) - 1)]
+        )
+
+    @property
+    def _groups(self) -> int:
+        return max(min(_JACKKNIFE_GROUPS, *(side.sampling.n_units for side in self.shift.sides)), 2)
+
+    def _replicates(self, weighed: Weighed) -> list[Vector]:
+        """The weights, fitted anew as each group of units is left out (Kott 2001), where they can be."""
+        if "_refitted" not in vars(self):
+            shift, sides, self._refitted = self.shift, self.shift.sides, []
+            dealt = [
+                deal_folds(len(s), self._groups, shift.seed, s.sampling.strata, clusters=s.sampling.units)
+                for s in sides
+            ]
+            for number in range(self._groups):
+                source, target = (
+                    s.take(np.flatnonzero(group != number)) for s, group in zip(sides, dealt, strict=True)
+                )
+                weights = np.zeros(len(shift.source))
+                with suppress(ShiftkitError):  # A rare class may have too few rows left.
+                    importance = weighed.function.refitted(replace(shift, source=source, known=target))
+                    weights[dealt[0] != number] = importance * source.weights
+                    self._refitted.append(weights)
+        return self._refitted

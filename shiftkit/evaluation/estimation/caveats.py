@@ -1,10 +1,9 @@
 """What an estimate rests on, and what it could not see, in plain sentences."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from shiftkit.base.errors import listing, warn
 from shiftkit.data.places import match_column
-from shiftkit.learning.models import ShiftModel
 from shiftkit.weighing.result import Weights
 
 _OWN_COLUMN = "shift_weight"
@@ -27,17 +26,10 @@ def warn_of_known_outcome(weights: Weights, name: str) -> None:
     for target in (rows.table for rows in weights.shift.sides[1:] if match_column(name, rows.table.columns)):
         warn(
             f'"{name}" is also in {target.name}, but an outcome is never used there, nor to find the weights. '
-            "If selection depends on it, this estimate is off: take its mean in the target instead."
+            "If selection depends on it, this estimate is off. To use it, give --target-label (labels= of Sample)."
         )
 
 
-def unseen_by_weights(weights: Weights, model: Any) -> list[str]:
-    """Columns that a model reads, and whose shift the weights can neither show nor correct."""
-    if not weights.target.shows_target:
-        return []
-    if isinstance(model, ShiftModel):
-        encoder = model.inputs_.encoder
-        used = encoder.order if model.inputs_.form == "whole" else encoder.names
-    else:
-        used = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    return [name for name in used if not match_column(name, weights.target.columns)]
+def unseen_by_weights(weights: Weights, used: Sequence[str]) -> list[str]:
+    """Of the columns that a model reads, those whose shift the weights can neither show nor correct."""
+    return [name for name in used if weights.target.shows_target and not match_column(name, weights.target.columns)]

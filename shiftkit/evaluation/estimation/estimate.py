@@ -1,29 +1,25 @@
-"""`estimate`: the target's mean of an outcome, or a model's metric there, with an interval."""
+"""`estimate`: the target's mean of an outcome, or a model's metric there, with an interval and a plausible range."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
-from shiftkit.base.arrays import Array
-from shiftkit.base.errors import ShiftkitError, blaming, counted, flag, warn
-from shiftkit.data.labels import read_label
-from shiftkit.data.numbers import to_numbers
-from shiftkit.data.rows import Rows
+from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table, per_row
-from shiftkit.evaluation import metrics
-from shiftkit.evaluation.estimation import caveats
+from shiftkit.evaluation.estimation import caveats, unseen
 from shiftkit.evaluation.estimation.result import Estimate
+from shiftkit.evaluation.estimation.sensitivity import Sensitivity
+from shiftkit.evaluation.estimation.statistics import FOR_A_SHARE, Mean, ModelMetric, Scored, Statistic
+from shiftkit.evaluation.outputs import FittedModel, Logged, Scorer, scorer_of
 from shiftkit.learning.fitting import in_memory
-from shiftkit.learning.models import ShiftModel, fingerprint
-from shiftkit.problem.problem import copied_column, posed
+from shiftkit.problem.problem import Problem, copied_column, posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
 from shiftkit.targets.target import Target
+from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import find_weights
-
-_FOR_A_SHARE = "For the share of a level, give 0 and 1."
 
 
 @takes(Settings)
@@ -39,82 +35,108 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
     *,
     y: Any = None,
     model: Any = None,
-    metric: str | None = None,
+    predictions: Any = None,
+    metric: Any = None,
+    threshold: float | None = None,
+    positive: Any = None,
     level: float = 0.95,
     **settings: Unpack[Settings],
 ) -> Estimate:
     """The target's mean of `values`: an outcome, or a model's loss on each row.
 
-    With `model`, `values` are the labels, and the result is its `metric` in the target: mse or mae, or brier,
-    accuracy, log-loss or auc. `y` is the label for weights that need one besides `values`. Both are one value a
-    row, or the name of a column of `X`. `weigh` describes the other options.
+    With a fitted `model`, or its logged `predictions`, `values` are the labels, and the result is its `metric` in
+    the target: a name, or a function of (truth, outputs, sample_weight=). A score above `threshold` predicts the
+    class `positive`. `y` is the label for weights that need one besides `values`. `values`, `predictions` and `y`
+    are each one value a row, or the name of a column of `X`. `weigh` describes the other options.
     """
-    if not 0 < level < 1:
-        raise ShiftkitError(f"The level of the interval must be between 0 and 1, not {level}.")
-    if metric is not None and model is None:
-        raise ShiftkitError(f"A metric needs a model: give {flag('model')}.")
-    table = in_memory(X)
-    column, outcome = per_row(values, table, "values"), copied_column(values, table)
-    if y is None and (model is not None or isinstance(values, str)):
-        y = values
+    table, scoring = in_memory(X), any(given is not None for given in (model, predictions, metric, threshold, positive))
+    outcome = copied_column(values, table)
+    if y is None:
+        y = values if scoring or getattr(target, "moments", None) else outcome
     shared: dict[str, Any] = {
         "sample_weight": sample_weight,
         "clusters": clusters,
         "random_state": random_state,
         **settings,
     }
-    with posed(table, y, target, weights, [outcome], n_jobs=n_jobs, **shared) as problem:
-        problem.require_units()
-        if model is None:
-            if outcome in problem.encoder.categorical:
-                raise ShiftkitError(f'"{outcome}" holds categories, which have no mean. {_FOR_A_SHARE}')
-            name, numbers = f'the mean of "{column.name}"', to_numbers(column, _FOR_A_SHARE)
-            gaps = np.isnan(numbers)
-            bounds = (0.0, 1.0) if np.isin(numbers[~gaps], (0, 1)).all() else (-np.inf, np.inf)
-            scores_under = partial(metrics.answer_scores, numbers)
-            if gaps.any():
-                warn(f'"{column.name}" is missing in {counted(int(gaps.sum()), "row")}, which the mean leaves out.')
-        else:
-            metric = metrics.checked_metric(metric, model)
-            scores_under = partial(metrics.row_scores, metric, *_outputs(model, X, table, column))
-            name, bounds = f"the model's {metric}", metrics.RANGES.get(metric, (0.0, np.inf))
-        weighing = find_weights(problem, problem.weighing())
-        design_weights, scores = weighing.shift.source.weights, scores_under(weighing.values)
-        caveats.warn_of_fixed_weights(weighing)
-        if model is None and outcome:
-            caveats.warn_of_known_outcome(weighing, outcome)
-        if not np.ptp(scores):
-            warn(f"Every row gives {scores[0]:g}, so the interval has no width. Rarer values may exist in the target.")
-        method, mean = weighing.target.best_mean(weighing, scores)
-        value, low, high = np.clip([mean.value, *mean.interval(level)], *bounds).tolist()
-    recipe = recipe_of(
-        "estimate", problem, weights=weighing.name, metric=metric, level=None if level == 0.95 else level
-    )
-    unweighted = float(np.average(scores_under(design_weights), weights=design_weights))
-    result = Estimate(
-        value, mean.standard_error, low, high, level, unweighted, name, method, weighing, recipe, problem.warnings
-    )
-    result.assumes = weighing.target.assumption(f'"{column.name}"', weighing.depends_on_label)
-    if model is None:
-        result.unanswered = int(gaps.sum())
-    else:
-        result.unseen = caveats.unseen_by_weights(weighing, model)
+    with posed(
+        table, y, target, weights, [outcome, *unshared(predictions, table, target)], n_jobs=n_jobs, **shared
+    ) as problem:
+        column, scorer = per_row(values, table, "values"), None
+        if scoring:
+            scorer = scorer_of(X, table, column, [metric], model, predictions, threshold=threshold, positive=positive)
+            metric = scorer.metric(metric)
+        elif outcome in problem.encoder.categorical:
+            raise ShiftkitError(f'"{outcome}" holds categories, which have no mean. {FOR_A_SHARE}')
+        mean = None if scorer else Mean(column)
+        weighed = weights_for_estimates(problem, level, other_label=y is not values and problem.label != outcome)
+        if mean and outcome:
+            caveats.warn_of_known_outcome(weighed, outcome)
+        statistic = ModelMetric(Scored(scorer, weighed), metric) if scorer else mean
+        assert statistic is not None
+        result = estimated(statistic, weighed, level, str(column.name), scorer)
+    options = {"predictions": scorer.columns or "(array)"} if isinstance(scorer, Logged) else {}
+    result.recipe = recipe_of(
+        "estimate", problem, weights=weighed.name, metric=metric and metric.name, threshold=threshold,
+        positive=positive, level=None if level == 0.95 else level, **options,
+    )  # fmt: skip
+    result.warnings, result.unanswered = problem.warnings, int((~mean.answered).sum()) if mean else 0
     return result
 
 
-def _outputs(model: Any, X: Any, table: Table, labels: pd.Series) -> tuple[Array, Array]:
-    """A model's predictions or probabilities, and what they should have been."""
-    if isinstance(model, ShiftModel):
-        if fingerprint(Rows(table, model.inputs_.encoder)) == model.fingerprint_:
-            warn("The model was trained on these very rows, so its metric is too good. Use rows that it has not seen.")
+def unshared(predictions: Any, source: Table, target: Any) -> list[Any]:
+    """Logged predictions are a feature like any other, unless the target's rows lack them."""
+    names = predictions if isinstance(predictions, list | tuple) and len(predictions) != len(source) else [predictions]
+    theirs = [str(name) for name in getattr(getattr(target, "rows", None), "columns", ())]
+    return [name for name in (copied_column(each, source) for each in names) if name and not match_column(name, theirs)]
+
+
+def weights_for_estimates(problem: Problem, level: float, *, other_label: bool = False) -> Weights:
+    """`other_label` says that the label, and so the target's labels, are not what is being estimated."""
+    if not 0 < level < 1:
+        raise ShiftkitError(f"The level of the interval must be between 0 and 1, not {level}.")
+    problem.require_units()
+    weights = find_weights(problem, problem.weighing())
+    caveats.warn_of_fixed_weights(weights)
+    replace(weights.target, labelled=None).check_label(weights)
+    if known := weights.target.labelled:
+        theirs = match_column(str(known.values.name), problem.table.columns)
+        if other_label or (theirs and problem.label and theirs != problem.label):
+            warn(f"The target's labels, {listing([known.values.name])}, are not of this outcome, and play no part.")
+            weights.target.labelled = None
+    return weights
+
+
+def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str, scorer: Scorer | None) -> Estimate:
+    """One statistic, from all that is known of the target."""
+    (mean, labelled_scores), known = statistic.in_target(weights), weights.target.labelled
+    design_weights, assumes = (
+        weights.shift.source.weights,
+        weights.target.assumption(f'"{outcome}"', weights.depends_on_label),
+    )
+    scores, method = statistic.scores(design_weights), mean.method
+    if known and labelled_scores is not None and not mean.is_published:
+        residuals = labelled_scores - (mean.mean.value if mean.expected is None else mean.expected[known.positions])
+        # A few labels can miss a tail, so that their variance is pooled with the source's if that is larger.
+        gap = known.mean(weights.shift.target, residuals, float(residuals.var() + mean.residuals.var()) / 2)
+        ranges, n_labelled = unseen.labelled_ranges(weights, mean, gap, level), len(residuals)
+        assumes, method = (
+            f"The {n_labelled:,} labelled rows are a random few of the target.",
+            f"{method}, and the labels",
+        )
     else:
-        table = X[list(model.feature_names_in_)] if hasattr(model, "feature_names_in_") else X
-    if not hasattr(model, "classes_"):
-        with blaming("The model"):
-            outputs = np.ravel(model.predict(table))
-        return outputs, read_label(labels, "regression")
-    truth = metrics.class_columns(labels, model.classes_)
-    with blaming("The model"):
-        if hasattr(model, "predict_proba"):
-            return model.predict_proba(table), truth
-        return np.asarray(model.predict(table))[:, None] == model.classes_, truth
+        ranges, n_labelled = unseen.ranges(weights, mean, level), 0
+    if mean.is_published:
+        assumes = "The published figure is right."
+    elif not np.ptp(scores) and not ranges.standard_error:
+        warn(f"Every row gives {scores[0]:g}, so the interval has no width. Rarer values may exist in the target.")
+    value, low, high, least, most = np.clip(
+        [ranges.value, *ranges.interval, *ranges.plausible], *statistic.limits
+    ).tolist()
+    return Estimate(
+        value, ranges.standard_error, low, high, level, float(np.average(scores, weights=design_weights)),
+        statistic.name, method, weights, {}, [], (least, most),
+        unseen.labels_to_halve(weights, mean, ranges.plausible[1] - ranges.plausible[0], level),
+        Sensitivity.of(value, statistic.limits, weights.values, mean.residuals), assumes, n_labelled,
+        unseen=caveats.unseen_by_weights(weights, scorer.columns if isinstance(scorer, FittedModel) else ()),
+    )  # fmt: skip

@@ -1,0 +1,159 @@
+"""What `estimate` can be asked for: an outcome's mean, or a model's metric. Each is a mean of one score a row."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import counted, warn
+from shiftkit.data.numbers import to_numbers
+from shiftkit.evaluation.estimation import label_model
+from shiftkit.evaluation.metrics import Metric, Outputs, ratio
+from shiftkit.evaluation.outputs import Scorer
+from shiftkit.targets.doubly_robust import corrected
+from shiftkit.targets.means import TargetMean
+from shiftkit.weighing.result import Weights
+
+FOR_A_SHARE = "For the share of a level, give 0 and 1."
+_PICTURED_CELLS = 20_000_000  # Rows times the square of the classes: a bound on memory.
+
+
+class Statistic(ABC):
+    name: str
+    limits: tuple[float, float]
+
+    @abstractmethod
+    def scores(self, weights: Vector) -> Vector:
+        """One for each source row. Under these weights their mean is the statistic."""
+
+    @abstractmethod
+    def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
+        """Its estimate from the source, and the scores of the target's labelled rows, if they can be had."""
+
+
+class Mean(Statistic):
+    def __init__(self, column: pd.Series) -> None:
+        self.name, self.values = f'the mean of "{column.name}"', to_numbers(column, FOR_A_SHARE)
+        self.answered = ~np.isnan(self.values)
+        self.limits = (0.0, 1.0) if np.isin(self.values[self.answered], (0, 1)).all() else (-np.inf, np.inf)
+        if gaps := int((~self.answered).sum()):
+            warn(f'"{column.name}" is missing in {counted(gaps, "row")}, which the mean leaves out.')
+
+    def scores(self, weights: Vector) -> Vector:
+        if self.answered.all():
+            return self.values
+        undefined = "The outcome is missing in every row that has any weight."
+        return ratio(np.nan_to_num(self.values), self.answered, weights / weights.sum(), undefined)
+
+    def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
+        labelled = weights.target.labelled
+        return weights.target.best_mean(weights, self.scores(weights.values)), None if labelled is None else to_numbers(
+            labelled.values, FOR_A_SHARE
+        )
+
+
+@dataclass
+class Scored:
+    """A model on one source and one target. All its metrics share one picture of the target's labels."""
+
+    scorer: Scorer
+    weights: Weights
+
+    @cached_property
+    def target(self) -> Outputs | None:
+        """Its outputs for the target's rows, if there are any and it can give them."""
+        return next((self.scorer.outputs(rows.table) for rows in self.weights.shift.sides[1:]), None)
+
+    @cached_property
+    def labelled(self) -> Outputs | None:
+        if not (known := self.weights.target.labelled):
+            return None
+        if self.target is None:
+            warn("The target's labels play no part, since its rows lack the model's predictions or its columns.")
+            return None
+        return self.scorer.judged(self.target.take(known.positions), known.values)
+
+    @cached_property
+    def source(self) -> Outputs:
+        """For amounts, with the labels moved to the level that published figures give."""
+        rows, target = self.scorer.source, self.weights.target
+        if rows.decisions is not None or not target.label_figures:
+            return rows
+        truth = rows.truth.astype(np.float64)
+        told, untold = (
+            each.best_mean(self.weights, truth).mean.value for each in (target, replace(target, label_figures=()))
+        )
+        return replace(rows, truth=truth + told - untold)
+
+    @cached_property
+    def chances(self) -> Array | None:
+        """For a classifier, the chance of each class in the source's rows and then the target's."""
+        rows, weights = self.source, self.weights
+        if rows.decisions is None or self.target is None or weights.depends_on_label:
+            return None
+        if (
+            sum(map(len, weights.shift.sides)) * rows.truth.shape[1] ** 2 > _PICTURED_CELLS
+            or not rows.truth.any(axis=1).all()
+        ):
+            return None
+        chances = label_model.chances(weights.shift, weights.values, rows, self.target)
+        if weights.target.label_figures:
+            shares = [weights.target.best_mean(weights, 1.0 * marks).mean.value for marks in rows.truth.T]
+            chances[len(rows.truth) :] = label_model.at_level(
+                chances[len(rows.truth) :], weights.shift.target.weights, shares
+            )
+        return chances
+
+
+class ModelMetric(Statistic):
+    def __init__(self, scored: Scored, metric: Metric) -> None:
+        self.scored, self.metric, self.limits, scorer = scored, metric, metric.limits, scored.scorer
+        self.name = f"the model's {metric.name}"
+        if metric.by_class and scorer.classes is not None:
+            self.name += " over the classes" if scorer.positive is None else f' for "{scorer.classes[scorer.positive]}"'
+
+    def scores(self, weights: Vector) -> Vector:
+        return self.metric.scores(self.scored.scorer.source, weights / weights.sum())
+
+    def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
+        source, labelled, shares = self.scored.source, self.scored.labelled, weights.values / weights.values.sum()
+        if (chances := self.scored.chances) is not None:
+            return self._pictured(weights, chances)
+        rows = source.joined(labelled) if labelled else source
+        ours, theirs = np.split(
+            self.metric.scores(rows, np.r_[shares, np.zeros(len(rows.values) - len(shares))]), [len(shares)]
+        )
+        # The labels of amounts have been moved to the figures already.
+        target = replace(weights.target, label_figures=()) if source.decisions is None else weights.target
+        return target.best_mean(weights, ours), theirs if labelled else None
+
+    def _pictured(self, weights: Weights, chances: Array) -> tuple[TargetMean, Vector | None]:
+        """The metric of the target's rows, each counted under every class by its chance of that class."""
+        source, target, labelled, n_rows = (
+            self.scored.source,
+            self.scored.target,
+            self.scored.labelled,
+            len(weights.values),
+        )
+        assert target is not None
+        rows, count = replace(source, truth=None).joined(target), chances.shape[1]
+        every = replace(
+            rows.take(np.arange(chances.size) // count), truth=np.tile(np.eye(count, dtype=bool), (len(chances), 1))
+        )
+        shares = (chances * np.r_[np.zeros(n_rows), weights.shift.target.weights][:, None]).ravel()
+        scores = self.metric.scores(every, shares / shares.sum()).reshape(chances.shape)
+        expected = (scores * chances).sum(axis=1)
+        residuals = scores[:n_rows][source.truth] - expected[:n_rows]
+        shares = weights.values / weights.values.sum()
+        mean = corrected(
+            "a model of the label, corrected by the weights", weights.shift, shares, residuals, expected[n_rows:]
+        )
+        if not (labelled and (known := weights.target.labelled)):
+            return mean, None
+        theirs = scores[n_rows + known.positions]
+        # A class that the model never knew is an error whatever was predicted.
+        worst = theirs.max(axis=1) if self.metric.is_loss else theirs.min(axis=1)
+        return mean, np.where(labelled.truth.any(axis=1), (theirs * labelled.truth).sum(axis=1), worst)

@@ -1,0 +1,217 @@
+"""A model's outputs for any rows: from the model itself, or from a column in which they were logged."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.base.arrays import Array
+from shiftkit.base.errors import ShiftkitError, blaming, flag, listing, suggestion, warn
+from shiftkit.data.kinds import kind_of
+from shiftkit.data.labels import classes_of, infer_task, read_label, refuse_missing
+from shiftkit.data.levels import UNKNOWN, factorize, level_text, match_levels
+from shiftkit.data.numbers import to_numbers
+from shiftkit.data.places import match_column
+from shiftkit.data.rows import Rows
+from shiftkit.data.tables import Table, per_row
+from shiftkit.evaluation.metrics import METRICS, Metric, Outputs, metric_of
+from shiftkit.learning.models import ShiftModel, fingerprint
+
+
+class Scorer(ABC):
+    """The model that is being judged."""
+
+    classes: Array | None = None
+    gives: tuple[str, ...] = ("values",)
+    """What a metric may need of it."""
+    columns: Sequence[str] = ()
+    """Those that it reads, if they are known."""
+    source: Outputs
+
+    def __init__(self, threshold: float | None, positive: Any) -> None:
+        self.threshold, self.positive = threshold, None
+        if self.classes is None:
+            if threshold is not None or positive is not None:
+                raise ShiftkitError("A threshold and a positive class go with a classifier, and this predicts amounts.")
+        elif positive is not None:
+            self.positive = int(
+                match_levels([level_text(positive)], list(map(level_text, self.classes)), merge=True)[0]
+            )
+            if self.positive == UNKNOWN:
+                raise ShiftkitError(f'The positive class "{positive}" is none of {listing(self.classes)}.')
+        elif len(self.classes) == 2:
+            self.positive = 1
+        elif threshold is not None:
+            raise ShiftkitError(
+                f"With over two classes, a threshold needs the class that it is for: {flag('positive')}."
+            )
+
+    @abstractmethod
+    def outputs(self, table: Table) -> Outputs | None:
+        """For other rows than the source's. None if they lack what it takes."""
+
+    def metric(self, given: Any) -> Metric:
+        """The metric asked for, or else the usual one."""
+        known = [name for name, metric in METRICS.items() if metric.needs in self.gives]
+        metric = metric_of(known[0] if given is None else given)
+        if metric.name not in known and metric.needs != "anything":
+            hint = f"Scores that are no probabilities need a {flag('threshold')}." * (self.gives == ("ranks",))
+            raise ShiftkitError(f'This model has no metric "{given}". {hint or suggestion(metric.name, known)}')
+        return metric
+
+    def judged(self, outputs: Outputs, labels: pd.Series) -> Outputs:
+        """The outputs with their truth."""
+        return replace(outputs, truth=read_label(labels, "regression") if self.classes is None else self.marks(labels))
+
+    def marks(self, labels: pd.Series) -> Array:
+        """0/1 columns that mark each row's class, however this file spells it."""
+        assert self.classes is not None
+        codes, seen = factorize(pd.Series(read_label(labels)))
+        known = match_levels(seen, [level_text(each) for each in self.classes], merge=True)
+        if strangers := [level for level, position in zip(seen, known, strict=False) if position == UNKNOWN]:
+            message = f'The classes are {listing(self.classes)}, but "{labels.name}" has {listing(strangers)}.'
+            if len(strangers) == len(seen):
+                raise ShiftkitError(message)
+            warn(f"{message} Those rows count as errors.")
+        return np.asarray(known[codes][:, None] == np.arange(len(self.classes)))
+
+    def decided(self, values: Array, decisions: Array | None = None) -> Outputs:
+        """The positive class above a threshold; else the model's own decisions; else the likeliest class."""
+        if self.threshold is not None or decisions is None:
+            favoured = values.astype(np.float64)
+            if self.threshold is not None:
+                favoured[:, self.positive] = np.where(values[:, self.positive] > self.threshold, np.inf, -np.inf)
+            decisions = favoured.argmax(axis=1)[:, None] == np.arange(values.shape[1])
+        return Outputs(values, decisions, self.positive)
+
+
+class FittedModel(Scorer):
+    def __init__(
+        self, model: Any, X: Any, table: Table, labels: pd.Series, threshold: float | None, positive: Any
+    ) -> None:
+        if not hasattr(model, "predict"):
+            raise ShiftkitError("The model must be a fitted estimator, such as `fit` or `load` returns.")
+        self.model, self.classes, self._order = model, getattr(model, "classes_", None), table.columns
+        if self.classes is not None:
+            self.gives = ("probabilities", "ranks", "decisions") if hasattr(model, "predict_proba") else ("decisions",)
+        if threshold is not None and self.gives == ("decisions",):
+            raise ShiftkitError("This model gives no probabilities to hold against a threshold.")
+        super().__init__(threshold, positive)
+        self.columns = [str(name) for name in getattr(model, "feature_names_in_", ())]
+        if isinstance(model, ShiftModel):
+            encoder = model.inputs_.encoder
+            self.columns = encoder.order if model.inputs_.form == "whole" else encoder.names
+            if fingerprint(Rows(table, encoder)) == model.fingerprint_:
+                warn("The model was trained on these very rows, so its metric is too good. Use other rows.")
+        as_given = not (self.columns or isinstance(X, Table))
+        self.source = self.judged(self._predict(X if as_given else self._inputs(table)), labels)
+
+    def outputs(self, table: Table) -> Outputs | None:
+        if not all(match_column(name, table.columns) for name in self.columns or self._order):
+            return None
+        try:
+            return self._predict(self._inputs(table))
+        except ShiftkitError as error:
+            warn(f"The model cannot score the rows of {table.name}, so only the source's scores are used. {error}")
+            return None
+
+    def _inputs(self, table: Table) -> Any:
+        if isinstance(self.model, ShiftModel):
+            return table
+        names = list(self.columns or self._order)
+        frame = table.load()[[table.find(name) for name in names]].set_axis(names, axis=1)
+        return frame if self.columns else frame.to_numpy()
+
+    def _predict(self, rows: Any) -> Outputs:
+        model = self.model
+        with blaming("The model"):
+            if self.classes is None:
+                return Outputs(np.ravel(model.predict(rows)).astype(np.float64))
+            chances = np.asarray(model.predict_proba(rows)) if "ranks" in self.gives else None
+            if chances is not None and isinstance(model, ShiftModel):
+                return self.decided(chances)
+            decisions = np.asarray(model.predict(rows))[:, None] == self.classes
+        return self.decided(1.0 * decisions if chances is None else chances, decisions)
+
+
+class Logged(Scorer):
+    """One column of predictions, or of scores for the positive class; or one of probabilities for each class."""
+
+    def __init__(
+        self,
+        given: Any,
+        table: Table,
+        labels: pd.Series,
+        metrics: Sequence[Any],
+        threshold: float | None,
+        positive: Any,
+    ) -> None:
+        names = [given] if isinstance(given, str) else given
+        named = (
+            isinstance(names, list | tuple)
+            and all(isinstance(name, str) for name in names)
+            and len(names) != len(table)
+        )
+        self.columns = [table.find(name) for name in names] if named else []
+        parts = self.columns or (list(np.asarray(given).T) if np.ndim(given) == 2 else [given])
+        logged = [per_row(part, table, "predictions") for part in parts]
+        needs = {metric_of(metric).needs for metric in metrics if metric is not None} - {"anything"}
+        if needs - {"values"} or (not needs and infer_task(labels, None) == "classification"):
+            self.classes = classes_of(read_label(labels), str(labels.name))
+        super().__init__(threshold, positive)
+        self.gives = self._kind(logged, str(labels.name))
+        self.source = self.judged(self._read(logged), labels)
+
+    def outputs(self, table: Table) -> Outputs | None:
+        names = [match_column(name, table.columns) for name in self.columns]
+        return self._read([table.column(name) for name in names if name]) if names and all(names) else None
+
+    def _kind(self, logged: list[pd.Series], label: str) -> tuple[str, ...]:
+        count = 1 if self.classes is None else len(self.classes)
+        if len(logged) not in (1, count) or (self.classes is not None and count < 2):
+            raise ShiftkitError(
+                f'"{label}" has {count} classes. Give one column of predictions, or one for each of two or more.'
+            )
+        if self.classes is None:
+            return ("values",)
+        if len(logged) == 1 and self.threshold is None:
+            seen = factorize(logged[0])[1]
+            if len(seen) <= count and UNKNOWN not in match_levels(
+                seen, list(map(level_text, self.classes)), merge=True
+            ):
+                return ("decisions",)
+        if kind_of(logged[0]) == "category" or (len(logged) == 1 and count > 2 and self.threshold is None):
+            return ("decisions",)
+        if len(logged) == 1 and count > 2:
+            raise ShiftkitError(
+                f'"{label}" has {count} classes. Give a column of probabilities for each, in their sorted order.'
+            )
+        if all(np.nanmin(x) >= 0 and np.nanmax(x) <= 1 for x in map(to_numbers, logged)):
+            return "probabilities", "ranks", "decisions"
+        return ("ranks",) if self.threshold is None and len(logged) == 1 else ("ranks", "decisions")
+
+    def _read(self, logged: list[pd.Series]) -> Outputs:
+        if self.gives == ("decisions",):
+            marks = self.marks(logged[0])
+            return Outputs(1.0 * marks, marks, self.positive)
+        values = np.column_stack([to_numbers(column, advice="") for column in logged])
+        refuse_missing(logged[0], np.asarray(np.isnan(values).any(axis=1)), "prediction")
+        if self.classes is None:
+            return Outputs(values[:, 0])
+        if len(logged) == 1:
+            values = np.c_[1 - values, values] if self.positive else np.c_[values, 1 - values]
+        return self.decided(values)
+
+
+def scorer_of(
+    X: Any, table: Table, labels: pd.Series, metrics: Sequence[Any], model: Any, predictions: Any, **decision: Any
+) -> Scorer:
+    """From exactly one of a model and its logged predictions."""
+    if (model is None) == (predictions is None):
+        raise ShiftkitError(f"A metric needs a model: give either {flag('model')} or {flag('predictions')}.")
+    if model is None:
+        return Logged(predictions, table, labels, metrics, **decision)
+    return FittedModel(model, X, table, labels, **decision)
