@@ -10,13 +10,16 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Matrix, Vector
-from shiftkit.base.errors import ShiftkitError, blaming
+from shiftkit.base.errors import ShiftkitError, blaming, warn
 from shiftkit.data.numbers import is_numeric
 from shiftkit.data.places import find_column
 from shiftkit.data.rows import Rows, total
+from shiftkit.moments.conditions import doubts_of
 from shiftkit.moments.figures import Figure
+from shiftkit.moments.matching import Blanks
 from shiftkit.moments.matrix import MomentMatrix
-from shiftkit.moments.terms import Blanks, NumberTerm, ShareTerm, Subgroup
+from shiftkit.moments.naming import with_names
+from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
 from shiftkit.parallel.tasks import run
 
 T = TypeVar("T")
@@ -44,6 +47,9 @@ class MomentFunctions:
             else:
                 names = () if figure.function else (find_column(figure.variable, columns, source.table.name),)
                 numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns), blanks=blanks))
+        shares = [ShareTerm.bind(with_names(group, source, blanks), columns, blanks) for group in groups.values()]
+        functions = cls(numbers, shares)
+        functions._check_subgroups(source)
         means = {(t.columns, t.subgroup): t.figure.value for t in numbers if t.figure.statistic == "mean"}
         for term in numbers:
             if term.figure.statistic == "sd":
@@ -54,7 +60,20 @@ class MomentFunctions:
             sample = source.sample(100_000).frame
             for term in quantiles:
                 term.settle_ties(sample)
-        return cls(numbers, [ShareTerm.bind(group, columns, blanks) for group in groups.values()])
+        return functions
+
+    def _check_subgroups(self, source: Rows) -> None:
+        """Let conditions know the published levels, and warn of those that the source does not bear out."""
+        levels = {
+            name: tuple(dict.fromkeys(parts))
+            for term in reversed(self.shares)
+            for name, parts in zip(term.columns, zip(*term.cells, strict=True), strict=True)
+        }
+        for term in self.terms:
+            term.subgroup = term.subgroup.among(levels)
+        conditions = dict.fromkeys(condition for term in self.terms for condition in term.subgroup.conditions)
+        for warning in doubts_of([(condition, levels.get(condition[0], ())) for condition in conditions], source):
+            warn(warning)
 
     @property
     def terms(self) -> list[NumberTerm | ShareTerm]:

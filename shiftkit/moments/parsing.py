@@ -1,5 +1,6 @@
 """Figures from a table, or from the same content as JSON or TOML."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -13,8 +14,10 @@ from shiftkit.data.levels import level_text
 from shiftkit.data.numbers import as_text, parse_numbers, to_numbers
 from shiftkit.data.places import column_of, folded, match_column, place
 from shiftkit.moments.figures import STATISTICS, Figure
+from shiftkit.moments.published import figures_of_published
 
 _COLUMNS = ("variable", "level", "value", "statistic", "where")
+_HEADINGS = {"category": "level"} | dict.fromkeys(("count", "freq", "frequency", "n", "percent", "share"), "value")
 _SYNONYMS = {
     "average": "mean",
     "std": "sd",
@@ -33,10 +36,38 @@ _SECTIONS = {
 }
 
 
+def figures_of_any(frame: pd.DataFrame) -> Iterator[Figure]:
+    """Read a table with one figure a row, or else one as it is published."""
+    headings = [folded(name) for name in frame.columns]
+    listed = [name for name in _COLUMNS if difflib.get_close_matches(name, headings, cutoff=0.8)]
+    if "variable" not in listed and len(listed) < 2:
+        _check_count(len(frame))
+        return figures_of_published(frame)
+    others = {folded(name): name for name in frame.columns if folded(name) in _HEADINGS}
+    renamed = {name: _HEADINGS[key] for key, name in others.items() if _HEADINGS[key] not in listed}
+    return figures_of_table(frame.rename(columns=renamed) if len({*renamed.values()}) == len(renamed) else frame)
+
+
+def with_levels_as_columns(table: Any) -> Any:
+    """pandas keeps the levels of `value_counts` and `crosstab` in the index, and their names on the axes."""
+    if not isinstance(table, pd.Series | pd.DataFrame) or not any(table.index.names) or table.index.name == "line":
+        return table
+    if isinstance(table, pd.Series):
+        return table.rename("count" if table.name in (None, *table.index.names) else table.name).reset_index()
+    if table.columns.name:
+        *outer, inner = table.index.names
+        table = table.rename_axis(index=[*outer, f"{inner}*{table.columns.name}"]).rename(columns=level_text)
+    return table if match_column("variable", map(str, table.columns)) else table.reset_index()
+
+
+def _check_count(n_figures: int) -> None:
+    if n_figures > limits.MOMENTS:
+        raise ShiftkitError(f"There are {n_figures:,} figures; the limit is {limits.MOMENTS:,}. Merge levels.")
+
+
 def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[Figure]:
     """Read the columns variable and value, and level, statistic and where if they are there."""
-    if len(frame) > limits.MOMENTS:
-        raise ShiftkitError(f"There are {len(frame):,} figures; the limit is {limits.MOMENTS:,}. Merge levels.")
+    _check_count(len(frame))
     names = {name: match_column(name, frame.columns) for name in _COLUMNS}
     written = as_text(column_of(frame, "value"))
     names["variable"] = column_of(frame, "variable").name

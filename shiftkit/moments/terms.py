@@ -1,8 +1,6 @@
 """The function of a row, m(z), that belongs to each kind of figure."""
 
-import operator
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,66 +8,46 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, listing
-from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_text, match_levels
-from shiftkit.data.numbers import as_text, is_numeric, looks_numeric, to_numbers
+from shiftkit.data.levels import MISSING, UNKNOWN, level_key, level_text
+from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import column_of, find_column, match_column
-from shiftkit.moments.bands import band_codes, parse_bands
+from shiftkit.moments.bands import are_bands, no_bands
+from shiftkit.moments.conditions import ORDERINGS, Condition, parse_conditions
 from shiftkit.moments.figures import Figure
+from shiftkit.moments.matching import Blanks, as_it_reads, blanked, holds_numbers, level_codes
 
-_ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _NOT_NUMBERS = "Give shares of its levels if it holds categories."
-
-
-Blanks = tuple[tuple[str, str], ...]
-"""Levels that count as missing values, as (column, level)."""
-
-
-def blanked(frame: pd.DataFrame, name: str, blanks: Blanks) -> pd.Series:
-    """A column without the levels that count as missing."""
-    column = column_of(frame, name)
-    if not (levels := [level for owner, level in blanks if owner == name]):
-        return column
-    codes, seen = factorize(column)
-    return column.mask(match_levels(seen, levels, merge=True)[codes] >= 0)
-
-
-def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
-    """Which of the published levels or bands each cell falls in, or MISSING, or UNKNOWN."""
-    bands = parse_bands(levels, str(column.name))
-    if bands and (is_numeric(column) or looks_numeric(as_text(column.head(1000))).mean() > 0.5):
-        return band_codes(to_numbers(column, advice=""), bands)
-    codes, seen = factorize(column)
-    return np.asarray(match_levels(seen, levels, merge=False).astype(np.int16)[codes])
 
 
 @dataclass(frozen=True)
 class Subgroup:
-    """Conditions such as `region=North & age>=65`, as (column, comparison, value)."""
+    """Conditions such as `region=North & age>=65`."""
 
-    conditions: tuple[tuple[str, str, str], ...]
+    conditions: tuple[Condition, ...]
+    published: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each column's levels in the figures' shares, so that a band in a condition has the same edges."""
 
     @classmethod
     def parse(cls, figure: Figure, columns: Sequence[str]) -> "Subgroup":
-        conditions = []
-        # An ampersand parts conditions only before another comparison: "R&D" is a level.
-        for text in filter(None, re.split(r"(?:&|;| and )(?=[^&;=<>]+[=<>])", figure.where)):
-            match = re.fullmatch(r"(.+?)(<=|>=|!=|==|=|<|>)(.+)", text.strip())
-            if not match or (match[2] in _ORDERINGS and not re.fullmatch(r" *-?[0-9]+(\.[0-9]+)?", match[3])):
-                raise ShiftkitError(
-                    f'Cannot read the subgroup "{figure.where}" of "{figure.variable}". Write conditions such '
-                    "as region=North or age>=65, joined by &."
-                )
-            conditions.append((find_column(match[1].strip(), columns, "the source"), match[2], match[3].strip()))
-        return cls(tuple(conditions))
+        return cls(parse_conditions(figure, columns))
+
+    def among(self, levels: Mapping[str, tuple[str, ...]]) -> "Subgroup":
+        """The same conditions, knowing the levels that shares are given for."""
+        return Subgroup(self.conditions, tuple((name, levels[name]) for name, *_ in self.conditions if name in levels))
 
     def holds(self, frame: pd.DataFrame, blanks: Blanks = ()) -> Array:
         inside = np.ones(len(frame), dtype=bool)
         for name, comparison, value in self.conditions:
             column = blanked(frame, name, blanks)
-            if comparison in _ORDERINGS:
-                inside &= _ORDERINGS[comparison](to_numbers(column, advice=""), float(value))
-            else:
-                inside &= level_codes(column, [value]) == (UNKNOWN if comparison == "!=" else 0)
+            if comparison in ORDERINGS:
+                inside &= ORDERINGS[comparison](to_numbers(as_it_reads(column), advice=""), float(value))
+                continue
+            levels = dict(self.published).get(name, ())
+            alike = [level for level in levels if level_key(level) == level_key(value)]
+            levels, level = (levels, alike[0]) if len(alike) == 1 and are_bands(levels) else ((value,), value)
+            codes = level_codes(column, levels)
+            is_level = codes == levels.index(level)
+            inside &= ~is_level & (codes != MISSING) if comparison == "!=" else is_level
         return inside
 
 
@@ -109,7 +87,7 @@ class NumberTerm:
                 column = pd.Series(np.asarray(function(frame), float), frame.index, name=self.figure.variable)
         else:
             column = blanked(frame, self.columns[0], self.blanks)
-        values = to_numbers(column, _NOT_NUMBERS)
+        values = to_numbers(as_it_reads(column) if self.figure.statistic == "quantile" else column, _NOT_NUMBERS)
         return np.where(self.subgroup.holds(frame, self.blanks), values, np.nan) if self.figure.where else values
 
     def numbers(self, frame: pd.DataFrame) -> Vector:
@@ -192,8 +170,14 @@ class ShareTerm:
             "(a share of 0 takes all weight from its rows)."
         )
         for name, levels in zip(self.columns, zip(*self.cells, strict=True), strict=True):
-            column = blanked(frame, name, self.blanks)
-            for cell in column[level_codes(column, list(dict.fromkeys(levels))) == UNKNOWN].head(1):
+            column, distinct = blanked(frame, name, self.blanks), list(dict.fromkeys(levels))
+            if (others := no_bands(distinct)) and holds_numbers(column):
+                return (
+                    f'"{name}" holds numbers, but of its levels in the figures, {listing(others)} cannot be read as '
+                    "a band like the others. Write bands in one unit, such as 18-34, under 18 or 65 and over. "
+                    "Leave out a level for those who gave no answer."
+                )
+            for cell in column[level_codes(column, distinct) == UNKNOWN].head(1):
                 level = level_text(cell)
                 return (
                     f'{message} If "{level}" stands for no answer, give it the value missing, and its rows keep '
