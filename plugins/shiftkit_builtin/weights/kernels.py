@@ -62,6 +62,13 @@ def weighted_square(kernels: Array, weights: Vector) -> Any:
     return scaled.T @ scaled
 
 
+def inverse_root(square: Matrix) -> Matrix:
+    """A with AᵀSA = I, over the directions in which S is more than rounding."""
+    values, vectors = np.linalg.eigh(square)
+    kept = values > 1e-8 * values.max(initial=1e-8)
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
+
+
 Fold = tuple[Array, Vector]
 """Squared distances to the centres, and design weights."""
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import MomentMatrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator
-from shiftkit_builtin.weights.kernels import Gaussians, gaussian, squared_distances
+from shiftkit.plugin import Matrix, MomentMatrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator
+from shiftkit_builtin.weights.kernels import Gaussians, gaussian, inverse_root, squared_distances
 from shiftkit_builtin.weights.moment_matching.links import Linear
 from shiftkit_builtin.weights.moment_matching.newton import solve
 
@@ -37,22 +37,26 @@ class KMM(WeightEstimator):
         centres = np.vstack([few.source.X, few.target.X])
         squares = squared_distances(centres, centres)
         self.kernels_ = Gaussians(centres, self.width or float(np.sqrt(np.median(squares) or squares.mean())) or 1.0)
-        values, vectors = np.linalg.eigh(gaussian(squares, self.kernels_.width))
-        kept = values > 1e-8 * values[-1]
-        whitening = vectors[:, kept] / np.sqrt(values[kept])
-        goals = self.kernels_.mean(target) @ whitening
-        matrix = MomentMatrix(self.kernels_.combine(source, whitening), goals, {}, [], [], source.weights / len(source))
-        pooling = Pooling.of(small)
-        noise = sum(1 / size for size in pooling.sizes)
+        whitening = inverse_root(gaussian(squares, self.kernels_.width))
+        features, goals = self.kernels_.combine(source, whitening), self.kernels_.mean(target) @ whitening
         self.link_ = Linear(0.0, min(self.upper, shift.trim or np.inf))
-        ridge = np.r_[0.0, np.full(len(goals), self.penalty * noise)]
-        alpha = solve(lambda function: function(matrix), self.link_, np.ones(len(ridge)), ridge=ridge).alpha
-        self.intercept_, self.alpha_ = float(alpha[0] - goals @ alpha[1:]), whitening @ alpha[1:]
-        if pooling.only_noise:
-            self.intercept_, self.alpha_ = 0.0, np.zeros(len(centres))
+        self.intercept_, slopes = match_means(small, features, goals, self.link_, self.penalty)
+        self.alpha_ = whitening @ slopes
 
     def importance(self, rows: Rows) -> Vector:
         return self.link_.weight(self.intercept_ + self.kernels_.combine(rows, self.alpha_))
 
     def describe(self) -> dict[str, Any]:
         return {"width": self.kernels_.width}
+
+
+def match_means(shift: Shift, features: Matrix, goals: Vector, link: Linear, penalty: float) -> tuple[float, Vector]:
+    """Intercept and slopes of the g of least ‖mean of g·features − goals‖² + penalty × noise × mean of (g − 1)²."""
+    pooling = Pooling.of(shift)
+    if pooling.only_noise:
+        return 0.0, np.zeros(len(goals))
+    matrix = MomentMatrix(features, goals, {}, [], [], shift.source.weights / len(shift.source))
+    noise = sum(1 / size for size in pooling.sizes)
+    ridge = np.r_[0.0, np.full(len(goals), penalty * noise)]
+    alpha = solve(lambda function: function(matrix), link, np.ones(len(ridge)), ridge=ridge).alpha
+    return float(alpha[0] - goals @ alpha[1:]), alpha[1:]

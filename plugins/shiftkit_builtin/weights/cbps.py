@@ -1,0 +1,100 @@
+"""The covariate balancing propensity score."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from shiftkit.plugin import Matrix, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
+
+_FITTED_ROWS = 50_000
+_MOST_LOG_ODDS = 30
+"""Beyond it a chance is 0 or 1 to 13 digits."""
+
+
+@dataclass
+class CBPS(WeightEstimator):
+    """The odds π / (1 − π) of a logistic model that both predicts which rows are the target's and balances the columns.
+
+    With T = 1 in the target, the likelihood asks that Σ (T − π) x = 0, and balance that Σ (T − π) x / (1 − π) = 0.
+    The two-step method of moments weighs the two by their covariance. With `exact`, balance alone counts, and
+    the means are met. `penalty` is a weak ridge, which keeps β finite when a level is on one side only.
+    It is fitted on at most 50,000 rows a side.
+
+    Reference: Imai and Ratkovic (2014), Covariate balancing propensity score.
+    """
+
+    exact: bool = False
+    penalty: Annotated[float, Range(above=0)] = 0.1
+
+    def fit(self, shift: Shift) -> None:
+        small = shift.sample(_FITTED_ROWS)
+        sides = small.source, small.target
+        X, T = np.vstack([side.X for side in sides]), np.repeat([0.0, 1.0], [len(side) for side in sides])
+        weights = np.concatenate([side.weights * effective_size(side.weights) / len(side) for side in sides])
+        centre = np.average(X, axis=0, weights=weights)
+        # Uncorrelated columns make the ridge even, and drop those that others repeat.
+        whitening = inverse_root(weighted_square(X - centre, weights / weights.sum()))
+        model = _Model(np.column_stack([np.ones(len(X)), (X - centre) @ whitening]), T, weights, self.penalty)
+        beta, self.misfit_ = model.method_of_moments(model.most_likely(), self.exact)
+        self.slopes_ = whitening @ beta[1:]
+        self.intercept_ = float(beta[0] - centre @ self.slopes_)
+
+    def importance(self, rows: Rows) -> Vector:
+        return _odds(self.intercept_ + rows.X @ self.slopes_)
+
+    def describe(self) -> dict[str, Any]:
+        return {} if self.exact else {"J_statistic": self.misfit_}
+
+
+@dataclass
+class _Model:
+    X: Matrix
+    T: Vector
+    weights: Vector
+    penalty: float
+
+    def most_likely(self) -> Vector:
+        from sklearn.linear_model import LogisticRegression
+
+        if self.X.shape[1] == 1:
+            return np.log([self.weights @ self.T / (self.weights @ (1 - self.T))])
+        result = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky", tol=1e-8)
+        result.fit(self.X[:, 1:], self.T, self.weights)
+        return np.append(result.intercept_, result.coef_)
+
+    def method_of_moments(self, start: Vector, exact: bool) -> tuple[Vector, float]:
+        """The β of least gᵀΣ⁻¹g, with Σ taken at the start, and that least value."""
+        from scipy.optimize import least_squares
+
+        X, T, weights = self.X, self.T, self.weights
+        used = slice(len(start) if exact else 0, None)
+
+        def conditions(beta: Vector) -> Vector:
+            odds = _odds(X @ beta)
+            return np.append(weights * (T - odds / (1 + odds)) @ X, weights * (T - (1 - T) * odds) @ X)[used]
+
+        def slopes(beta: Vector) -> Matrix:
+            odds = _odds(X @ beta)
+            return -np.vstack(
+                [weighted_square(X, weights * part) for part in (odds / (1 + odds) ** 2, (1 - T) * odds)]
+            )[used]
+
+        odds = _odds(X @ start)
+        score, both, balance = (weighted_square(X, weights * odds / (1 + odds) ** power) for power in (2, 1, 0))
+        # Without a shift the two kinds of condition are one, and the ridge keeps their difference from counting.
+        covariance = np.block([[score, both], [both, balance]]) + self.penalty * np.eye(2 * len(start))
+        scaling = inverse_root(covariance[used, used]).T
+        ridge = np.sqrt(self.penalty) * np.eye(len(start))[1:]
+        result = least_squares(
+            lambda beta: np.append(scaling @ conditions(beta), ridge @ beta),
+            start,
+            lambda beta: np.vstack([scaling @ slopes(beta), ridge]),
+            max_nfev=50,
+        )
+        return result.x, float(np.sum(result.fun[: len(scaling)] ** 2))
+
+
+def _odds(index: Vector) -> Vector:
+    return np.asarray(np.exp(index.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)))

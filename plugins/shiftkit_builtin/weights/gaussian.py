@@ -1,0 +1,92 @@
+"""The ratio of two fitted normal densities."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from shiftkit.plugin import Matrix, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
+
+_FITTED_ROWS = 200_000
+
+
+@dataclass
+class Gaussian(WeightEstimator):
+    """N(x; μₜ, Σₜ) / N(x; μₛ, Σₛ), with the two sides' means and covariances shrunk toward each other.
+
+    Each difference is shrunk by the part of it that sampling noise explains. `shrinkage` sets that part for the
+    covariances: at 1 they are equal, and the ratio is an exponential tilt. Tails are seldom normal, so importance is
+    capped at √n times its mean. It is fitted on at most 200,000 rows a side.
+
+    References: Friedman (1989), Regularized discriminant analysis; Ledoit and Wolf (2004), A well-conditioned
+    estimator for large-dimensional covariance matrices; Ionides (2008), Truncated importance sampling.
+    """
+
+    shrinkage: Annotated[float, Range(0, 1)] | None = None
+
+    def fit(self, shift: Shift) -> None:
+        small = shift.sample(_FITTED_ROWS)
+        sides = small.source, small.target
+        whitening = inverse_root(_common_covariance([_Normal(rows.X, rows.weights) for rows in sides]))
+        source, target = (_Normal(rows.X @ whitening, rows.weights) for rows in sides)
+        move, change = target.mean - source.mean, target.covariance - source.covariance
+        move *= 1 - _noise_in(move, source.mean_noise + target.mean_noise)
+        noise = source.covariance_noise + target.covariance_noise
+        self.shrinkage_ = _noise_in(change, noise) if self.shrinkage is None else self.shrinkage
+        # The common covariance is now I. A column that is constant on one side keeps the variance of one row.
+        common, part = np.eye(len(move)), source.size / (source.size + target.size)
+        precision_s, precision_t = (
+            np.linalg.inv((1 - self.shrinkage_) * side.covariance + (self.shrinkage_ + 1 / side.size) * common)
+            for side in (source, target)
+        )
+        centre = part * source.mean + (1 - part) * target.mean
+        mean_s, mean_t = centre - (1 - part) * move, centre + part * move
+        self.curvature_ = whitening @ (precision_s - precision_t) @ whitening.T / 2
+        self.slopes_ = whitening @ (precision_t @ mean_t - precision_s @ mean_s)
+        logs = self._log_ratio(small.source.X)
+        self.cap_ = _cap(logs[small.source.weights > 0], small.source.weights[small.source.weights > 0])
+
+    def importance(self, rows: Rows) -> Vector:
+        return np.asarray(np.exp(np.minimum(self._log_ratio(rows.X) - self.cap_, 0)))
+
+    def describe(self) -> dict[str, Any]:
+        return {"shrinkage": self.shrinkage_}
+
+    def _log_ratio(self, X: Matrix) -> Vector:
+        return np.asarray(((X @ self.curvature_) * X).sum(axis=1) + X @ self.slopes_)
+
+
+class _Normal:
+    """One side's mean and covariance, and the expected squared error of each."""
+
+    def __init__(self, X: Matrix, weights: Vector) -> None:
+        shares, self.size = weights / weights.sum(), effective_size(weights)
+        self.mean = shares @ X
+        self.covariance = weighted_square(X - self.mean, shares)
+        self.mean_noise = np.trace(self.covariance) / self.size
+        fourth = shares @ ((X - self.mean) ** 2).sum(axis=1) ** 2
+        self.covariance_noise = (fourth - np.sum(self.covariance**2)) / self.size
+
+
+def _noise_in(difference: Matrix, noise: float) -> float:
+    return float(np.clip(noise / max(np.sum(difference**2), 1e-300), 0, 1))
+
+
+def _common_covariance(sides: list[_Normal]) -> Matrix:
+    """Pooled, and shrunk toward its diagonal, so that more columns than rows are no obstacle."""
+    parts = np.array([side.size for side in sides]) / sum(side.size for side in sides)
+    pooled = np.tensordot(parts, [side.covariance for side in sides], 1)
+    correlated = pooled - np.diag(pooled.diagonal())
+    return np.asarray(pooled - correlated * _noise_in(correlated, parts**2 @ [side.covariance_noise for side in sides]))
+
+
+def _cap(logs: Vector, weights: Vector) -> float:
+    """The log of the c that is √n times the mean of min(importance, c). A lone huge ratio cannot raise it."""
+    order = np.argsort(logs)
+    logs, shares = logs[order], weights[order] / weights.sum()
+    # Capped at each row's own value in turn, the mean is what lies up to that row, and the cap for the rest.
+    below, above = np.logaddexp.accumulate(logs + np.log(shares)), (1 - shares.cumsum()).clip(0)
+    room = effective_size(weights) ** -0.5 - above
+    last = np.flatnonzero(np.exp(below - logs) >= room)[-1]
+    return float(below[last] - np.log(room[last])) if room[last] > 0 else float(logs[last])
