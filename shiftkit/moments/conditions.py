@@ -54,7 +54,7 @@ def doubts_of(conditions: Sequence[tuple[Condition, Sequence[str]]], source: Row
         seen = list(dict.fromkeys(level for block in blocks for level in block))
         alike = [level for level in seen if level_key(level) == level_key(value)]
         if not alike:
-            yield f'No source row has "{value}" in "{name}". {suggestion(value, seen)}'
+            yield f'No source row has "{value}" in "{name}". {suggestion(value, seen) if seen else ""}'.strip()
         elif len(alike) > 1 and value not in alike:
             raise ShiftkitError(
                 f'"{name}={value}" could mean any of {listing(alike)} in the source. Spell the level in one way '

@@ -49,7 +49,11 @@ class MomentFunctions:
                 numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns), blanks=blanks))
         shares = [ShareTerm.bind(with_names(group, source, blanks), columns, blanks) for group in groups.values()]
         functions = cls(numbers, shares)
-        functions._check_subgroups(source)
+        levels = functions._levels
+        for each in functions.terms:
+            each.subgroup = each.subgroup.among(levels)
+        for warning in functions.doubts(source):
+            warn(warning)
         means = {(t.columns, t.subgroup): t.figure.value for t in numbers if t.figure.statistic == "mean"}
         for term in numbers:
             if term.figure.statistic == "sd":
@@ -62,18 +66,20 @@ class MomentFunctions:
                 term.settle_ties(sample)
         return functions
 
-    def _check_subgroups(self, source: Rows) -> None:
-        """Let conditions know the published levels, and warn of those that the source does not bear out."""
-        levels = {
+    @property
+    def _levels(self) -> dict[str, tuple[str, ...]]:
+        """For each column, the levels that its first shares are given for."""
+        return {
             name: tuple(dict.fromkeys(parts))
             for term in reversed(self.shares)
             for name, parts in zip(term.columns, zip(*term.cells, strict=True), strict=True)
         }
-        for term in self.terms:
-            term.subgroup = term.subgroup.among(levels)
+
+    def doubts(self, source: Rows) -> list[str]:
+        """What the source's rows say against the levels that subgroups name."""
         conditions = dict.fromkeys(condition for term in self.terms for condition in term.subgroup.conditions)
-        for warning in doubts_of([(condition, levels.get(condition[0], ())) for condition in conditions], source):
-            warn(warning)
+        levels = self._levels
+        return list(doubts_of([(condition, levels.get(condition[0], ())) for condition in conditions], source))
 
     @property
     def terms(self) -> list[NumberTerm | ShareTerm]:

@@ -77,9 +77,8 @@ class _Model:
 
         def slopes(beta: Vector) -> Matrix:
             odds = _odds(X @ beta)
-            return -np.vstack(
-                [weighted_square(X, weights * part) for part in (odds / (1 + odds) ** 2, (1 - T) * odds)]
-            )[used]
+            parts = odds / (1 + odds) ** 2, (1 - T) * odds
+            return -np.vstack([weighted_square(X, weights * part) for part in parts])[used]
 
         odds = _odds(X @ start)
         score, both, balance = (weighted_square(X, weights * odds / (1 + odds) ** power) for power in (2, 1, 0))
