@@ -1,0 +1,1 @@
+"""Strategies ranked against the truth, on biased samples of the user's own table."""

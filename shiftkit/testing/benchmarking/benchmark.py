@@ -1,0 +1,125 @@
+"""`benchmark`: a table in, a ranking of strategies out."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.base.errors import ShiftkitError, flag
+from shiftkit.data.labels import read_label
+from shiftkit.data.rows import Rows
+from shiftkit.learning.fitting import choose_task, in_memory
+from shiftkit.parallel.tasks import run
+from shiftkit.problem.problem import Problem
+from shiftkit.problem.settings import Names, Settings
+from shiftkit.strategies.options import options_of
+from shiftkit.strategies.registry import registry
+from shiftkit.strategies.specs import resolve, spec_of
+from shiftkit.testing.benchmarking import samples
+from shiftkit.testing.benchmarking.result import NAMES, Benchmark
+from shiftkit.testing.benchmarking.scoring import Candidate, Trial
+
+_TABLE_ROWS = 100_000
+"""More would not make any sample differ in kind."""
+
+
+def benchmark(
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    learners: Any = "linear",
+    combiners: Any = "weighted",
+    *,
+    shifts: Names = None,
+    split: str | None = None,
+    repeats: int = 3,
+    rows: int = 1000,
+    task: str | None = None,
+    columns: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Benchmark:
+    """Bias a labelled table in known ways, and score every weight estimator, learner and combiner against the truth.
+
+    Each of `shifts` (step, ramp, logistic, or also bell) draws `repeats` sources of up to `rows` rows, on random
+    columns. With `split`, the levels of that column are the sources, and only the loss can be judged. Candidates
+    see twice as many unlabelled rows of the population. Left out, `weights` are all that are installed and can
+    use such rows.
+    """
+    if not all(isinstance(each, Integral) for each in (repeats, rows)) or repeats < 1 or rows < samples.FEWEST_ROWS:
+        raise ShiftkitError(f"A benchmark needs at least 1 repeat and {samples.FEWEST_ROWS} rows, as whole numbers.")
+    if split and shifts:
+        raise ShiftkitError(f"Rows are either selected by a shift or parted by {flag('split')}. Give one of them.")
+    table, learners = in_memory(X), _listed(learners)
+    task = choose_task(table, y, task, learners)
+    weights = _installed(task) if weights is None else _listed(weights)
+    candidates = _distinct(product(weights, learners, _listed(combiners)))
+    split = split and table.find(split)
+    settings = Settings(columns, [*_listed(ignore), *_listed(split)], categorical, None, random_state, n_jobs)
+    problem = Problem(table, y, None, None, settings)
+    if problem.label is None or problem.label == split:
+        raise ShiftkitError("The label cannot split the table: choose another column.")
+    encoder, label = problem.usable_encoder(), problem.label
+    read_label(problem.table.column(label), task)
+    every = Rows(problem.table, encoder).sample(_TABLE_ROWS, problem.seed)
+    rng, shifts = np.random.default_rng(problem.seed), [] if split else _listed(shifts) or ["step", "ramp", "logistic"]
+    if split:
+        draws = list(samples.split(every.column(split), rows, 3 * repeats, rng))
+    else:
+        draws = list(samples.selected(every.X, every.features, shifts, rows, repeats, rng))
+    # A column keeps the kind that it has in the whole table, whatever a small sample of it looks like.
+    levels = [column.name for column in encoder.columns if column.levels is not None]
+    frame, options = every.frame[[*encoder.names, label]], {"task": task, "categorical": levels}
+    trials = [
+        Trial(frame.iloc[draw.source], frame.iloc[draw.population], 2 * rows, draw.chances, label, seeded)
+        for draw, seeded in ((draw, options | {"random_state": int(rng.integers(2**31))}) for draw in draws)
+    ]
+    scores = _scores(trials, candidates, n_jobs)
+    scores.insert(1, "shift", [draws[at].name for at in scores["sample"]])
+    stated = {"label": label, "task": task, "shifts": shifts, "split": split, "repeats": repeats, "rows": rows}
+    return Benchmark(scores, stated | {"seed": problem.seed})
+
+
+def _scores(trials: Sequence[Trial], candidates: dict[tuple[str, ...], Candidate], n_jobs: int | None) -> pd.DataFrame:
+    """Each candidate in each trial, with its loss over that of its own learner without weights."""
+    baselines = _distinct(("uniform", candidate.learner, "unweighted") for candidate in candidates.values())
+    every = candidates | baselines
+    tasks = [partial(trial.score, candidate) for trial in trials for candidate in every.values()]
+    scored = dict(zip(product(range(len(trials)), every), run(tasks, n_jobs, "Benchmarking"), strict=True))
+    records = []
+    for at, names in product(range(len(trials)), candidates):
+        score, baseline = scored[at, names], scored[at, ("uniform", names[1], "unweighted")]["loss"]
+        ratio = score["loss"] / baseline if baseline > 0 else np.nan
+        records.append({"sample": at, **dict(zip(NAMES, names, strict=True)), "loss_ratio": ratio, **score})
+    return pd.DataFrame(records)
+
+
+def _listed(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _distinct(combinations: Any) -> dict[tuple[str, ...], Candidate]:
+    """Candidates by their names. A misspelt one is refused before any work."""
+    candidates = {tuple(map(spec_of, parts)): Candidate(*parts) for parts in combinations}
+    if not candidates:
+        raise ShiftkitError("Give at least one weight estimator, one learner and one combiner.")
+    for weights, learner, combiner in candidates.values():
+        resolve("weights", weights), resolve("learner", learner), resolve("combiner", combiner)
+    return candidates
+
+
+def _installed(task: str) -> list[str]:
+    """Estimators that take target rows and need nothing more. One that reads the label is tried on classes only."""
+    names = []
+    for entry in registry().entries:
+        if entry.kind == "weights" and "sample" in (cls := entry.load()).targets:
+            needs_options = any(option.required for option in options_of(cls).values())
+            if not (needs_options or (cls.reads_label and task == "regression") or cls().reserved_columns()):
+                names.append(registry().shortest_name(entry))
+    return names
