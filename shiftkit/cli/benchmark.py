@@ -9,7 +9,7 @@ from shiftkit.cli import options, printing
 from shiftkit.cli.running import guarded
 
 _PICTURES = (".png", ".svg", ".pdf")
-_PASSED_ON = ("split", "repeats", "rows", "task", "columns", "ignore", "categorical", "random_state", "n_jobs")
+_PASSED_ON = ("split", "repeats", "rows", "task", "random_state", "n_jobs")
 
 
 @click.command()
@@ -54,11 +54,12 @@ def benchmark(
     """Bias the labelled rows of TABLE in known ways, and rank strategies by how well they undo it."""
     from shiftkit import testing
     from shiftkit.cli.job import started
+    from shiftkit.problem.settings import ModelSettings
 
     if plot and plot.suffix.lower() not in _PICTURES:
         raise click.UsageError(f"The name of a plot ends in one of {', '.join(_PICTURES)}.")
     with started() as job:
-        keywords = {name: given[name] for name in _PASSED_ON}
+        keywords = {name: given[name] for name in (*_PASSED_ON, *ModelSettings.__annotations__) if name in given}
         result = testing.benchmark(
             job.table("source"), label, weights or None, learner, combiner, shifts=shifts, **keywords
         )

@@ -1,4 +1,4 @@
-"""The text of a `where`, and the doubts that the source's rows cast on it."""
+"""The text of a `where`, and its levels checked against the source's rows."""
 
 import operator
 import re
@@ -42,7 +42,7 @@ def parse_conditions(figure: Figure, columns: Sequence[str]) -> tuple[Condition,
     return tuple(conditions)
 
 
-def doubts_of(conditions: Sequence[tuple[Condition, Sequence[str]]], source: Rows) -> Iterator[str]:
+def level_warnings(conditions: Sequence[tuple[Condition, Sequence[str]]], source: Rows) -> Iterator[str]:
     """Levels that no row has, or that rows spell in several ways. Each comes with its column's published levels."""
     named = [(name, value, levels) for (name, comparison, value), levels in conditions if comparison not in ORDERINGS]
 

@@ -15,17 +15,23 @@ from shiftkit.moments.figures import Figure
 from shiftkit.moments.matching import Blanks, blanked, level_codes
 
 UNNAMED = "?"
-"""Stands for a variable in a table that names only its levels."""
-_LOOKED_AT = 20_000
+"""Starts the name of a variable whose table gives only its levels."""
+_LOOKED_AT = 20_000  # A level of one row in a thousand is then all but sure to be seen.
+
+
+def unnamed(levels: Sequence[str]) -> str:
+    """A stand-in for a name, which tells two such tables apart."""
+    return f"{UNNAMED} ({', '.join(list(dict.fromkeys(levels))[:3])})"
 
 
 def with_names(figures: Sequence[Figure], source: Rows, blanks: Blanks) -> list[Figure]:
     """One variable's shares, with the column that has its levels in place of each unnamed part."""
     names, cells = figures[0].variable.split("*"), [figure.level.split("*") for figure in figures]
-    if UNNAMED not in names or UNNAMED in source.table.columns or any(len(cell) != len(names) for cell in cells):
+    open_parts = [at for at, name in enumerate(names) if name.startswith(UNNAMED) and name not in source.table.columns]
+    if not open_parts or any(len(cell) != len(names) for cell in cells):
         return list(figures)
     frame = source.sample(_LOOKED_AT).frame
-    for at in [at for at, name in enumerate(names) if name == UNNAMED]:
+    for at in open_parts:
         levels, taken = list(dict.fromkeys(cell[at] for cell in cells)), [match_column(n, frame.columns) for n in names]
         result = columns_with(levels, frame.drop(columns=[name for name in taken if name]), blanks)
         if len(result) != 1:

@@ -10,10 +10,10 @@ from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.levels import level_text
 from shiftkit.data.numbers import as_text, parse_numbers
-from shiftkit.data.places import folded, place
+from shiftkit.data.places import folded, origin_of, place
 from shiftkit.moments.figures import Figure
 from shiftkit.moments.matching import holds_numbers
-from shiftkit.moments.naming import UNNAMED
+from shiftkit.moments.naming import unnamed
 from shiftkit.moments.totals import TOTAL, without_totals
 
 _PERCENT = r".*(%|\b(percent|percentage|per cent|pct|perc|share|proportion|prop|fraction)s?\b).*"
@@ -32,12 +32,12 @@ def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
     """Columns of levels, and then one column of counts or one for each level of a further variable."""
     frame = _without_row_numbers(frame)
     keys, columns = _roles(frame)
-    cells, names = _levels(frame, keys), [_name(key) for key in keys]
+    cells, headings = _levels(frame, keys), keys
     if len(columns) > 1:
-        names[-1:] = [_name(name) for name in _corner(keys[-1])]
+        headings = [*keys[:-1], *_corner(keys[-1])]
         cells = pd.concat([cells.assign(across=level_text(column)) for column in columns])
-    written = pd.concat([as_text(frame[column]) for column in columns]).rename(columns[0])
-    written.attrs = frame.attrs
+    stacked = pd.concat([as_text(frame[column]) for column in columns]).to_frame(columns[0])
+    written = origin_of(frame).mark(stacked)[columns[0]]
     signed = bool(written.str.contains("%").any())
     in_percent = len(columns) == 1 and _is(_PERCENT, columns[0])
     values = _numbers(written, counts=not (signed or in_percent))
@@ -49,14 +49,12 @@ def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
         statistic, values = "percent", values / (1 if signed else 100)
     else:
         whole = not (values % 1).any() and (confirmed or len(columns) > 1 or _is(_COUNT, columns[0]))
-        statistic = "count" if whole and not in_percent and abs(total - 100) > 3 else "share"
+        statistic = "count" if whole and not in_percent and abs(total - 100) > 3 else "share"  # Or rounded percents.
+    parts = zip(headings, cells[kept].to_numpy().T, strict=True)
+    names = [unnamed(levels) if _is(_NO_NAME, heading) else heading.strip() for heading, levels in parts]
     for at in np.flatnonzero(kept).tolist():
         origin = place(written, np.arange(len(written)) == at)
         yield Figure("*".join(names), statistic, float(values[at]), "*".join(cells.iloc[at]), origin=origin)
-
-
-def _name(heading: str) -> str:
-    return UNNAMED if _is(_NO_NAME, heading) else heading.strip()
 
 
 def _corner(heading: str) -> list[str]:
@@ -135,7 +133,8 @@ def _numbers(written: pd.Series, *, counts: bool) -> Vector:
 
 
 def _commas_are_thousands(written: pd.Series) -> bool:
-    return not written.attrs.get("decimal") and written.attrs.get("delimiter", ",") in (",", None)
+    origin = origin_of(written)
+    return not origin.decimal and origin.delimiter in (",", None)
 
 
 def _refuse_percent_within(cells: pd.DataFrame, values: Array, frame: pd.DataFrame) -> None:

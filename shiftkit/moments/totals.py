@@ -31,11 +31,11 @@ def without_totals(cells: pd.DataFrame, values: Vector, written: pd.Series) -> t
         if not (wrong := np.abs(sums - values) > slack).any():
             break
         at = min(np.flatnonzero(wrong), key=lambda at: is_total[at].sum())
-        doubtful = [level for level in levels[at][is_total[at]] if not re.fullmatch(_SURELY, folded(level))]
-        if not doubtful:
+        unsure = [level for level in levels[at][is_total[at]] if not re.fullmatch(_SURELY, folded(level))]
+        if not unsure:
             raise ShiftkitError(
                 f"The total at {place(written, np.arange(len(values)) == at)} is {values[at]:,g}, but its cells add "
                 f"up to {sums[at]:,g}. Add the levels that are left out. Percentages must be of the whole table."
             )
-        is_total &= levels != doubtful[0]
+        is_total &= levels != unsure[0]
     return ~is_total.any(axis=1), bool(is_total.all(axis=1).any())

@@ -89,8 +89,8 @@ def test_a_column_that_holds_the_bands_own_names(rows):
 
 def test_bands_of_a_text_column_that_starts_with_many_blanks():
     rows = pd.DataFrame({"age": [""] * 1500 + ["NA"] * 50 + ["20", "70"] * 25})
-    found = shares(rows, Moments(shares={"age": {"18-44": 20, "45+": 80}}), rows["age"])
-    assert found["70"] / found["20"] == pytest.approx(4)
+    reached = shares(rows, Moments(shares={"age": {"18-44": 20, "45+": 80}}), rows["age"])
+    assert reached["70"] / reached["20"] == pytest.approx(4)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32"])
@@ -204,17 +204,17 @@ def test_a_band_in_a_subgroup_has_the_edges_that_it_has_in_the_shares(rows):
 
 
 def test_a_level_of_a_subgroup_that_is_spelt_twice_or_never_is_named(rows):
-    def doubts(where):
+    def warnings(where):
         return " ".join(shiftkit.weigh(rows, Moments(means={"age": 50}, where=where)).warnings)
 
-    assert doubts("region=NORTH") == doubts("region == 'North' AND income ≥ $10,000") == ""
-    assert 'No source row has "Suoth" in "region". Did you mean "South"?' in doubts("region!=Suoth")
+    assert warnings("region=NORTH") == warnings("region == 'North' AND income ≥ $10,000") == ""
+    assert 'No source row has "Suoth" in "region". Did you mean "South"?' in warnings("region!=Suoth")
     with pytest.raises(ShiftkitError, match='Did you mean "South"'):
-        doubts("region=Suoth")
+        warnings("region=Suoth")
     rows.loc[:20, "region"] = "north"
-    assert 'does not take in "north"' in doubts("region=North")
+    assert 'does not take in "north"' in warnings("region=North")
     with pytest.raises(ShiftkitError, match='any of "north", "North"'):
-        doubts("region=NORTH")
+        warnings("region=NORTH")
 
 
 seeded = settings(derandomize=True, max_examples=120, deadline=None, database=None, suppress_health_check=HealthCheck)

@@ -101,13 +101,13 @@ def test_the_command_gives_the_figures_of_the_function(table, tmp_path):
         "--repeats",
         "1",
     ]
-    (found,) = json.loads(CliRunner().invoke(main, [*line, "--json"]).stdout)["candidates"]
+    (printed,) = json.loads(CliRunner().invoke(main, [*line, "--json"]).stdout)["candidates"]
     expected = benchmark(table, "y", "cbps", repeats=1, rows=100).frame.iloc[0]
-    assert [found["weight_error"], found["loss_ratio"]] == pytest.approx(
+    assert [printed["weight_error"], printed["loss_ratio"]] == pytest.approx(
         expected[["weight_error", "loss_ratio"]].tolist()
     )
     shown = CliRunner().invoke(main, [*line, "--plot", str(tmp_path / "p.svg")]).stdout
-    assert f"{found['weight_error']:.3f} ±" in shown and "<svg" in (tmp_path / "p.svg").read_text()
+    assert f"{printed['weight_error']:.3f} ±" in shown and "<svg" in (tmp_path / "p.svg").read_text()
 
 
 @pytest.mark.parametrize(

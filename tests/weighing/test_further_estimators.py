@@ -25,22 +25,22 @@ def weights(source, target, name):
 
 def test_cbps_finds_the_odds_of_a_true_logistic_model():
     source = normal(5000, 0)
-    found = shiftkit.weigh(source, Sample(normal(5000, 1, (0.5, -0.3))), weights="cbps")
-    assert np.polyfit(source @ [0.5, -0.3], np.log(found.values), 1)[0] == pytest.approx(1, abs=0.08)
-    assert found.details["J_statistic"] < 16.3  # Of χ² with 3 degrees of freedom, one in a thousand is above.
+    result = shiftkit.weigh(source, Sample(normal(5000, 1, (0.5, -0.3))), weights="cbps")
+    assert np.polyfit(source @ [0.5, -0.3], np.log(result.values), 1)[0] == pytest.approx(1, abs=0.08)
+    assert result.details["J_statistic"] < 16.3  # Of χ² with 3 degrees of freedom, one in a thousand is above.
 
 
 def test_cbps_shows_a_wrong_model_and_balances_better_than_its_likelihood():
     from sklearn.linear_model import LogisticRegression
 
     source, target = normal(3000, 0), normal(3000, 1, (0.8, 0), ((0.3, 0), (0, 1)))
-    found = shiftkit.weigh(source, Sample(target), weights="cbps")
+    result = shiftkit.weigh(source, Sample(target), weights="cbps")
     model = LogisticRegression(C=1e6).fit(np.vstack([source, target]), np.repeat([0, 1], 3000))
     gaps = [
         abs(np.average(source[:, 0], weights=w) - target[:, 0].mean())
-        for w in (found.values, np.exp(model.decision_function(source)))
+        for w in (result.values, np.exp(model.decision_function(source)))
     ]
-    assert gaps[0] < gaps[1] and found.details["J_statistic"] > 50
+    assert gaps[0] < gaps[1] and result.details["J_statistic"] > 50
 
 
 def test_exact_cbps_is_entropy_balancing():
@@ -59,9 +59,9 @@ def test_energy_balancing_solves_the_papers_quadratic_programme():
 
     adds_up = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     best = minimize(distance, np.full(40, 1 / 40), bounds=[(0, 1)] * 40, constraints=adds_up, tol=1e-12)
-    found = weights(source, target, "energy:penalty=1e-4") / 40
-    assert distance(found) == pytest.approx(best.fun, rel=1e-4)
-    assert found == pytest.approx(best.x, abs=1e-3)
+    result = weights(source, target, "energy:penalty=1e-4") / 40
+    assert distance(result) == pytest.approx(best.fun, rel=1e-4)
+    assert result == pytest.approx(best.x, abs=1e-3)
 
 
 def test_gaussian_gives_the_ratio_of_two_normal_densities():
@@ -86,16 +86,16 @@ def test_units_and_a_level_that_the_target_lacks_are_no_obstacle(name):
     rng = np.random.default_rng(0)
     source = pd.DataFrame({"x": rng.normal(size=400), "kind": rng.choice(list("abc"), 400), "fixed": 1.0})
     target = pd.DataFrame({"x": rng.normal(0.4, 1, 400), "kind": rng.choice(list("ab"), 400), "fixed": 1.0})
-    found = weights(source, target, name)
-    assert found[source["kind"] == "c"].mean() < 0.2
-    assert np.average(source["x"], weights=found) == pytest.approx(target["x"].mean(), abs=0.1)
+    result = weights(source, target, name)
+    assert result[source["kind"] == "c"].mean() < 0.2
+    assert np.average(source["x"], weights=result) == pytest.approx(target["x"].mean(), abs=0.1)
     rescaled = weights(*(rows.assign(x=1e4 * rows["x"] + 7) for rows in (source, target)), name)
-    assert rescaled == pytest.approx(found, abs=1e-4)
+    assert rescaled == pytest.approx(result, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("n_source", "n_target", "n_columns"), [(30, 30, 60), (200, 1, 2), (2, 50, 1)])
 def test_few_rows_give_finite_weights(name, n_source, n_target, n_columns):
     rng = np.random.default_rng(0)
-    found = weights(rng.normal(size=(n_source, n_columns)), 0.3 * rng.normal(size=(n_target, n_columns)), name)
-    assert found.mean() == pytest.approx(1)
+    result = weights(rng.normal(size=(n_source, n_columns)), 0.3 * rng.normal(size=(n_target, n_columns)), name)
+    assert result.mean() == pytest.approx(1)

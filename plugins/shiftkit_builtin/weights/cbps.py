@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Matrix, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
 
-_FITTED_ROWS = 50_000
+_FITTED_ROWS = 50_000  # A slope's standard error is then under 0.01.
 _MOST_LOG_ODDS = 30
 """Beyond it a chance is 0 or 1 to 13 digits."""
 
@@ -30,9 +30,12 @@ class CBPS(WeightEstimator):
 
     def fit(self, shift: Shift) -> None:
         small = shift.sample(_FITTED_ROWS)
-        sides = small.source, small.target
+        pooling, sides = Pooling.of(small), (small.source, small.target)
+        if pooling.only_noise:
+            self.intercept_, self.slopes_, self.misfit_ = 0.0, np.zeros(len(small.source.features)), np.nan
+            return
         X, T = np.vstack([side.X for side in sides]), np.repeat([0.0, 1.0], [len(side) for side in sides])
-        weights = np.concatenate([side.weights * effective_size(side.weights) / len(side) for side in sides])
+        weights = np.concatenate([side.weights * n / len(side) for side, n in zip(sides, pooling.sizes, strict=True)])
         centre = np.average(X, axis=0, weights=weights)
         # Uncorrelated columns make the ridge even, and drop those that others repeat.
         whitening = inverse_root(weighted_square(X - centre, weights / weights.sum()))
@@ -45,7 +48,7 @@ class CBPS(WeightEstimator):
         return _odds(self.intercept_ + rows.X @ self.slopes_)
 
     def describe(self) -> dict[str, Any]:
-        return {} if self.exact else {"J_statistic": self.misfit_}
+        return {} if self.exact or np.isnan(self.misfit_) else {"J_statistic": self.misfit_}
 
 
 @dataclass

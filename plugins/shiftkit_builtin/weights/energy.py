@@ -10,7 +10,8 @@ from shiftkit_builtin.weights.kernels import inverse_root, squared_distances
 from shiftkit_builtin.weights.kmm import match_means
 from shiftkit_builtin.weights.moment_matching.links import Linear
 
-_FITTED_ROWS, _CHUNK_ROWS = 30_000, 1024
+_FITTED_ROWS = 30_000  # With 400 centres, 100 MB a side.
+_CHUNK_ROWS = 1024  # Their distances stay in the processor's cache.
 
 
 @dataclass

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Matrix, Range, Rows, Shift, Vector, WeightEstimator, effective_size
+from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator, effective_size
 from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
 
-_FITTED_ROWS = 200_000
+_FITTED_ROWS = 200_000  # A mean's standard error is then 0.002.
 
 
 @dataclass
@@ -27,9 +27,12 @@ class Gaussian(WeightEstimator):
 
     def fit(self, shift: Shift) -> None:
         small = shift.sample(_FITTED_ROWS)
-        sides = small.source, small.target
-        whitening = inverse_root(_common_covariance([_Normal(rows.X, rows.weights) for rows in sides]))
-        source, target = (_Normal(rows.X @ whitening, rows.weights) for rows in sides)
+        pooling = Pooling.of(small)
+        sides = list(zip((small.source, small.target), pooling.sizes, strict=True))
+        whitening = inverse_root(_common_covariance([_Normal(rows.X, rows.weights, size) for rows, size in sides]))
+        if pooling.only_noise:
+            whitening = whitening[:, :0]  # No direction is left in which the sides could differ.
+        source, target = (_Normal(rows.X @ whitening, rows.weights, size) for rows, size in sides)
         move, change = target.mean - source.mean, target.covariance - source.covariance
         move *= 1 - _noise_in(move, source.mean_noise + target.mean_noise)
         noise = source.covariance_noise + target.covariance_noise
@@ -60,8 +63,8 @@ class Gaussian(WeightEstimator):
 class _Normal:
     """One side's mean and covariance, and the expected squared error of each."""
 
-    def __init__(self, X: Matrix, weights: Vector) -> None:
-        shares, self.size = weights / weights.sum(), effective_size(weights)
+    def __init__(self, X: Matrix, weights: Vector, size: float) -> None:
+        shares, self.size = weights / weights.sum(), size
         self.mean = shares @ X
         self.covariance = weighted_square(X - self.mean, shares)
         self.mean_noise = np.trace(self.covariance) / self.size

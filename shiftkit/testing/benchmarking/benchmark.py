@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from shiftkit.data.labels import read_label
 from shiftkit.data.rows import Rows
 from shiftkit.learning.fitting import choose_task, in_memory
 from shiftkit.parallel.tasks import run
-from shiftkit.problem.problem import Problem
-from shiftkit.problem.settings import Names, Settings
+from shiftkit.problem.problem import posed
+from shiftkit.problem.settings import ModelSettings, Names, takes
 from shiftkit.strategies.options import options_of
 from shiftkit.strategies.registry import registry
 from shiftkit.strategies.specs import resolve, spec_of
@@ -24,9 +24,10 @@ from shiftkit.testing.benchmarking.result import NAMES, Benchmark
 from shiftkit.testing.benchmarking.scoring import Candidate, Trial
 
 _TABLE_ROWS = 100_000
-"""More would not make any sample differ in kind."""
+"""Twenty times the rows that are scored, so that samples hardly overlap."""
 
 
+@takes(ModelSettings)
 def benchmark(
     X: Any,
     y: Any,
@@ -39,18 +40,16 @@ def benchmark(
     repeats: int = 3,
     rows: int = 1000,
     task: str | None = None,
-    columns: Names = None,
-    ignore: Names = None,
-    categorical: Names = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    **settings: Unpack[ModelSettings],
 ) -> Benchmark:
     """Bias a labelled table in known ways, and score every weight estimator, learner and combiner against the truth.
 
     Each of `shifts` (step, ramp, logistic, or also bell) draws `repeats` sources of up to `rows` rows, on random
     columns. With `split`, the levels of that column are the sources, and only the loss can be judged. Candidates
     see twice as many unlabelled rows of the population. Left out, `weights` are all that are installed and can
-    use such rows.
+    use such rows. `weigh` describes the other options.
     """
     if not all(isinstance(each, Integral) for each in (repeats, rows)) or repeats < 1 or rows < samples.FEWEST_ROWS:
         raise ShiftkitError(f"A benchmark needs at least 1 repeat and {samples.FEWEST_ROWS} rows, as whole numbers.")
@@ -61,13 +60,16 @@ def benchmark(
     weights = _installed(task) if weights is None else _listed(weights)
     candidates = _distinct(product(weights, learners, _listed(combiners)))
     split = split and table.find(split)
-    settings = Settings(columns, [*_listed(ignore), *_listed(split)], categorical, None, random_state, n_jobs)
-    problem = Problem(table, y, None, None, settings)
-    if problem.label is None or problem.label == split:
-        raise ShiftkitError("The label cannot split the table: choose another column.")
-    encoder, label = problem.usable_encoder(), problem.label
-    read_label(problem.table.column(label), task)
-    every = Rows(problem.table, encoder).sample(_TABLE_ROWS, problem.seed)
+    with posed(
+        table, y, None, "uniform", _listed(split), random_state=random_state, n_jobs=n_jobs, **settings
+    ) as problem:
+        encoder, label = problem.encoder(), problem.label
+        if label is None or label == split:
+            raise ShiftkitError("The label cannot split the table: choose another column.")
+        if not encoder.columns:
+            raise ShiftkitError(f"No column of {table.name} can serve as a feature.")
+        read_label(problem.table.column(label), task)
+        every = Rows(problem.table, encoder).sample(_TABLE_ROWS, problem.seed)
     rng, shifts = np.random.default_rng(problem.seed), [] if split else _listed(shifts) or ["step", "ramp", "logistic"]
     if split:
         draws = list(samples.split(every.column(split), rows, 3 * repeats, rng))
@@ -75,10 +77,11 @@ def benchmark(
         draws = list(samples.selected(every.X, every.features, shifts, rows, repeats, rng))
     # A column keeps the kind that it has in the whole table, whatever a small sample of it looks like.
     levels = [column.name for column in encoder.columns if column.levels is not None]
-    frame, options = every.frame[[*encoder.names, label]], {"task": task, "categorical": levels}
+    frame = every.frame[[*encoder.names, label]]
+    options = {**settings, "task": task, "categorical": levels, "columns": None, "ignore": None}
     trials = [
-        Trial(frame.iloc[draw.source], frame.iloc[draw.population], 2 * rows, draw.chances, label, seeded)
-        for draw, seeded in ((draw, options | {"random_state": int(rng.integers(2**31))}) for draw in draws)
+        Trial(frame.iloc[draw.source], frame.iloc[draw.population], 2 * rows, draw.chances, label, seed, options)
+        for draw, seed in zip(draws, rng.integers(2**31, size=len(draws)).tolist(), strict=True)
     ]
     scores = _scores(trials, candidates, n_jobs)
     scores.insert(1, "shift", [draws[at].name for at in scores["sample"]])

@@ -17,10 +17,10 @@ from shiftkit.data.numbers import to_numbers
 
 FEWEST_ROWS = 40
 """In a source. Fewer leave the folds of most strategies all but empty."""
-_SCORED_ROWS = 5000
+_SCORED_ROWS = 5000  # Their noise in a loss is well below that of training on the default 1,000.
 _LEAST_VARIANCE = 0.05
 """Of the true weights. An error is measured against it, and means little if they hardly vary."""
-_ATTEMPTS = 20
+_ATTEMPTS = 20  # At a bias of some size, on other columns each time.
 
 SHIFTS: dict[str, Callable[[Matrix], Vector]] = {
     "step": lambda z: bias.step(z[:, 0]),

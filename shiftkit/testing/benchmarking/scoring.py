@@ -10,7 +10,6 @@ import pandas as pd
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.labels import read_label
-from shiftkit.data.tables import Table
 from shiftkit.evaluation.metrics import class_columns
 from shiftkit.learning.fitting import fit
 from shiftkit.strategies.specs import resolve
@@ -36,6 +35,7 @@ class Trial:
     n_target: int
     chances: Vector | None
     label: str
+    seed: int
     options: dict[str, Any]
 
     def score(self, candidate: Candidate) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Trial:
             try:
                 source, target = self._given(resolve("weights", candidate.weights))
                 start = time.process_time()
-                model = fit(source, self.label, target, *candidate, **self.options)
+                model = fit(source, self.label, target, *candidate, random_state=self.seed, **self.options)
                 seconds = time.process_time() - start
                 error, loss = self._weight_error(model.weighing().values), self._loss(model)
             except ShiftkitError as failure:

@@ -32,8 +32,8 @@ def lone_fault(matrices: MomentMatrices) -> str | None:
     sums, bases = (part[1:] for part in matrices.sum(lambda d: (d.sums(d.weights), d.bases(d.weights))))
     for figure, goal, excess, base in zip(functions.figures, functions.goals, sums, bases, strict=True):
         if base == 0:
-            doubts = functions.doubts(matrices.rows) or ["Check its spelling, or leave it out."]
-            return f'No source row has a value for "{figure.subject}". {doubts[0]}'
+            hints = functions.subgroup_warnings(matrices.rows) or ["Check its spelling, or leave it out."]
+            return f'No source row has a value for "{figure.subject}". {hints[0]}'
         if figure.statistic == "share" and goal > 0 and goal + excess / base < 1e-13:
             return (
                 f'"{figure.subject}" has a share of {goal:.3g} for "{figure.level}", but no source row has that '
