@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from shiftkit.learning.forwarding import fit_weighted, takes_weights
     from shiftkit.learning.predictor import Predictor
     from shiftkit.learning.training import Training
-    from shiftkit.moments.functions import MomentFunctions, MomentMatrices, needs_column
-    from shiftkit.moments.functions import MomentMatrices as Designs
+    from shiftkit.moments.functions import MomentFunctions, needs_column
+    from shiftkit.moments.matrices import MomentMatrices
+    from shiftkit.moments.matrices import MomentMatrices as Designs
     from shiftkit.moments.matrix import MomentMatrix
     from shiftkit.moments.matrix import MomentMatrix as Design
     from shiftkit.parallel.folds import cross_fit

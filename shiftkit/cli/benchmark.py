@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import guarded
+from shiftkit.cli.running import Command, guarded
 
 _PICTURES = (".png", ".svg", ".pdf")
-_PASSED_ON = ("split", "repeats", "rows", "task", "random_state", "n_jobs")
+_PASSED_ON = ("split", "repeats", "task", "random_state", "n_jobs")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("source", metavar="TABLE", type=options.PATH)
 @click.option("--label", metavar="COL", required=True, help="The column to predict.")
 @click.option(
@@ -35,7 +35,7 @@ _PASSED_ON = ("split", "repeats", "rows", "task", "random_state", "n_jobs")
 @click.option(
     "--repeats", type=int, default=3, show_default=True, help="Samples for each shift; 3 times as many with --split."
 )
-@click.option("--rows", type=int, default=1000, show_default=True, help="The most rows in a source.")
+@click.option("--rows", "n_rows", type=int, default=1000, show_default=True, help="The most rows in a source.")
 @click.option("--task", type=click.Choice(["regression", "classification"]), help="Left out, it is inferred.")
 @options.features
 @options.seed
@@ -61,7 +61,14 @@ def benchmark(
     with started() as job:
         keywords = {name: given[name] for name in (*_PASSED_ON, *ModelSettings.__annotations__) if name in given}
         result = testing.benchmark(
-            job.table("source"), label, weights or None, learner, combiner, shifts=shifts, **keywords
+            job.table("source"),
+            label,
+            weights or None,
+            learner,
+            combiner,
+            shifts=shifts,
+            rows=given["n_rows"],
+            **keywords,
         )
         if plot:
             _draw(result, plot)

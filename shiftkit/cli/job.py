@@ -24,7 +24,7 @@ from shiftkit.problem.settings import Settings
 from shiftkit.targets.target import Target
 from shiftkit.weighing.summary import Result
 
-_INPUTS = ("source", "rows", "model", "moments", "target")
+_INPUTS = ("source", "rows", "model", "target")
 _FOR_FACADE = ("sample_weight", "random_state", "n_jobs", *Settings.__annotations__)
 _FOR_SAMPLE = {
     "target_weight": "weights",
@@ -57,7 +57,8 @@ class Job:
     def target(self) -> Target | None:
         options = self.options
         if options["moments"]:
-            return shiftkit.Moments.read(options["moments"], **vars(self.dialect(options["moments"])))
+            first, *others = (shiftkit.Moments.read(path, **vars(self.dialect(path))) for path in options["moments"])
+            return sum(others, first)
         if options["target"]:
             drawn = {key: options[name] for name, key in _FOR_SAMPLE.items()}
             return shiftkit.Sample(self.table("target"), partial=options["partial"], **drawn)
@@ -85,7 +86,7 @@ class Job:
 
 
 def _inputs(options: dict[str, Any]) -> list[Path]:
-    return [options[name] for name in _INPUTS if options.get(name)]
+    return [*(options[name] for name in _INPUTS if options.get(name)), *options.get("moments", ())]
 
 
 def _encodings(options: dict[str, Any]) -> dict[Path | None, str]:
@@ -118,7 +119,7 @@ def started() -> Iterator[Job]:
     taken = _inputs(options)
     if sum(str(path) == STANDARD_STREAM for path in taken) > 1:
         raise click.UsageError("Only one file can come from standard input.")
-    for name in ("output", "report"):
+    for name in ("output", "report", "plot"):
         if options.get(name):
             check_output(options[name], taken)
             taken.append(options[name])

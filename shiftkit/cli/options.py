@@ -63,11 +63,19 @@ def _columns(name: str, text: str) -> Callable[[F], F]:
     return click.option(f"--{name}", metavar="A,B", multiple=True, callback=_names, help=text)
 
 
+features: Callable[[Any], Any] = together(
+    _columns("columns", "Use only these columns as features."),
+    _columns("ignore", "Never use these columns as features."),
+    _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
+)
+seed = click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices.")
+
+
 def problem(*, partial: bool) -> Callable[[Any], Any]:
     """The source, the target and what plays which part."""
     return together(
         click.argument("source", type=PATH),
-        click.option("--moments", type=PATH, help="The target as published figures."),
+        click.option("--moments", type=PATH, multiple=True, help="The target as published figures. May be repeated."),
         click.option("--target", type=PATH, help="The target as unlabelled rows."),
         click.option("--target-weight", metavar="COL", help="The weights of the target's rows."),
         click.option("--target-strata", metavar="COL", help="The strata in which the target's rows were drawn."),
@@ -81,15 +89,13 @@ def problem(*, partial: bool) -> Callable[[Any], Any]:
             show_default=True,
             help="If the target lacks columns of the source, warn and weigh on the others.",
         ),
-        _columns("columns", "Use only these columns as features."),
-        _columns("ignore", "Never use these columns as features."),
-        _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
+        features,
         click.option("--sample-weight", metavar="COL", help="The source's design weights."),
         click.option("--strata", metavar="COL", help="The strata in which the source's rows were drawn."),
         click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together."),
         click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
         click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
-        click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices."),
+        seed,
         click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
     )
 

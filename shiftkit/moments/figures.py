@@ -81,7 +81,7 @@ def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
             result.append(first)
     agreed = counted if counted and max(counted) <= 1.001 * min(counted) else []
     population = next(iter(stated or agreed), None)
-    if not result:
+    if not (result or blanks):
         raise ShiftkitError("The moments hold no figures. Give at least one mean or one set of shares.")
     shared = {(folded(figure.variable), folded(figure.level)) for figure in result}
     for blank in blanks:

@@ -40,6 +40,8 @@ class MomentFunctions:
                 names = () if figure.function else (find_column(figure.variable, columns, source.table.name),)
                 numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns), blanks=blanks))
         shares = [ShareTerm.bind(with_names(group, source, blanks), columns, blanks) for group in groups.values()]
+        if blanks and not (numbers or shares):
+            raise ShiftkitError("The moments say only what is missing. Give at least one mean or one set of shares.")
         functions = cls(numbers, shares)
         levels = functions._levels
         for each in functions.terms:

@@ -31,6 +31,9 @@ def _is(pattern: str, heading: str) -> bool:
 def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
     """Columns of levels, and then one column of counts or one for each level of a further variable."""
     frame = _without_row_numbers(frame)
+    if len(frame.columns) == 2 and (blank := as_text(frame.iloc[:, 1]).str.lower() == "missing").any():
+        yield from (Figure(frame.columns[0], "missing", 0.0, level_text(level)) for level in frame[blank].iloc[:, 0])
+        frame = frame[~blank]
     keys, columns = _roles(frame)
     cells, headings = _levels(frame, keys), keys
     if len(columns) > 1:

@@ -8,7 +8,8 @@ from typing import Any
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.rows import Rows
 from shiftkit.moments.figures import Figure
-from shiftkit.moments.functions import MomentFunctions, MomentMatrices
+from shiftkit.moments.functions import MomentFunctions
+from shiftkit.moments.matrices import MomentMatrices
 from shiftkit.shifts.profiles import figures_of
 
 

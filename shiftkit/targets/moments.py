@@ -68,18 +68,19 @@ class Moments(Target):
 
     @classmethod
     def from_table(cls, table: Any) -> "Moments":
-        """From a frame with the columns variable and value, and perhaps level, statistic and where."""
-        return cls._of(list(parsing.figures_of_table(as_table(table, "the moments").load())))
+        """From a frequency table, a two-way table, or the columns variable, value, level, statistic and where."""
+        frame = as_table(parsing.with_levels_as_columns(table), "the moments").load()
+        return cls._of(list(parsing.figures_of_any(frame)))
 
     @classmethod
     def read(cls, path: str | PathLike[str], **options: Any) -> "Moments":
         """From a JSON or TOML file, or from any table that `shiftkit.read` takes, with its options."""
         if Path(path).suffix.lower() not in (".json", ".toml"):
-            return cls.from_table(reading.read(path, **options))
+            return cls.from_table(reading.read_figures(path, **options))
         document = reading.read_document(path, options.get("encoding"))
         table = parsing.table_of_records(parsing.records_of_document(document))
         Origin(str(path), decimal=options.get("decimal")).mark(table)
-        return cls._of(list(parsing.figures_of_table(table)))
+        return cls._of(list(parsing.figures_of_any(table)))
 
     def records(self) -> list[dict[str, Any]]:
         """The figures as the rows of a moments file."""

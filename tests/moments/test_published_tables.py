@@ -143,6 +143,18 @@ def test_a_margin_in_each_form(rows, read, text):
     assert read(text).population in (None, 1000)
 
 
+def test_a_level_is_missing_in_the_table_itself_or_in_another(rows, read):
+    rows.loc[:29, "sex"] = "Refused"
+    apart = read("sex,n|F,700|M,300") + read("variable,level,value|sex,Refused,missing")
+    for target in (read("sex,n|F,700|Refused,missing|M,300"), apart):
+        assert shares(rows, target, rows["sex"]) == pytest.approx({"F": 0.63, "M": 0.27, "Refused": 0.1})
+
+
+def test_two_tables_with_the_same_rows_are_kept_apart(rows, read):
+    target = read("sex,North,South|F,1200,900|M,400,2500") + read("sex,under 50,50+|F,1000,1100|M,2000,900")
+    assert shares(rows, target, [rows["sex"], rows["age"] < 50])["M", True] == pytest.approx(0.4)
+
+
 def test_a_two_way_table_of_bands_and_codes(rows, read):
     rows["sex"] = rows["sex"].map({"F": 1, "M": 2})
     target = read("sex,18 to 44 years,45 years and over|1,10%,20%|2,30%,40%")

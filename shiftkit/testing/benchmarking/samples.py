@@ -50,7 +50,7 @@ def selected(
     for shift in shifts:
         if shift not in SHIFTS:
             raise ShiftkitError(f'There is no shift "{shift}". {suggestion(shift, SHIFTS)}')
-    above = (X > X.mean(axis=0)).mean(axis=0)
+    above = (X.mean(axis=0) < X).mean(axis=0)
     evenness = np.minimum(above, 1 - above)
     if not evenness.any():
         raise ShiftkitError("No feature varies, so there is nothing to select rows on.")
