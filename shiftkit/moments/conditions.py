@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, listing, suggestion
-from shiftkit.data.levels import factorize, level_key
+from shiftkit.data.levels import as_published, factorize, level_key
 from shiftkit.data.places import find_column
 from shiftkit.data.rows import Rows
 from shiftkit.moments.bands import are_bands, parse_band
@@ -67,4 +67,4 @@ def level_warnings(conditions: Sequence[tuple[Condition, Sequence[str]]], source
 def _levels_seen(column: pd.Series, value: str) -> list[str]:
     if holds_numbers(column) and (are_bands([value]) or column.nunique() > _MOST_LEVELS):
         return [value] if (level_codes(column, [value]) == 0).any() else []
-    return factorize(as_it_reads(column))[1]
+    return factorize(as_published(as_it_reads(column), [value]))[1]

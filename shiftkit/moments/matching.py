@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftkit.base.arrays import Array
-from shiftkit.data.levels import factorize, match_levels
+from shiftkit.data.levels import as_published, factorize, match_levels
 from shiftkit.data.numbers import MISSING_WORDS, as_text, is_numeric, looks_numeric, parse_numbers, to_numbers
 from shiftkit.data.places import column_of
 from shiftkit.moments.bands import are_bands, band_codes, parse_bands
@@ -30,7 +30,7 @@ def blanked(frame: pd.DataFrame, name: str, blanks: Blanks) -> pd.Series:
     column = column_of(frame, name)
     if not (levels := [level for owner, level in blanks if owner == name]):
         return column
-    codes, seen = factorize(as_it_reads(column))
+    codes, seen = factorize(as_published(as_it_reads(column), levels))
     return column.mask(match_levels(seen, levels, merge=True)[codes] >= 0)
 
 
@@ -46,7 +46,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
     """Which of the published levels or bands each cell falls in, or MISSING, or UNKNOWN."""
-    column = as_it_reads(column)
+    column = as_published(as_it_reads(column), levels)
     if not (are_bands(levels) and holds_numbers(column)):
         return _by_name(column, levels)
     values, stray = parse_numbers(column)

@@ -81,7 +81,7 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
         for at in np.flatnonzero(parse_numbers(numbers)[1]).tolist():
             variable = frame[names["variable"]].iloc[at]
             raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
-    values = to_numbers(numbers, advice="")
+    values = to_numbers(numbers, advice="", one_unit=False)
     for at, row in enumerate(frame.to_dict("records")):
         variable, level, statistic, where = (
             "" if (cell := row.get(names[name])) is None or pd.isna(cell) is True else level_text(cell)

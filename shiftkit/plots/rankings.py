@@ -24,7 +24,7 @@ def ranking(result: Any, ax: Axes | None = None, *, measure: str | None = None) 
     if ax is None:
         figure: Any = canvas.axes(None, canvas.WIDE, 0.9 + 0.3 * max(len(table), 2)).figure
         figure.clear()
-        panels = list(figure.subplots(1, len(measures), sharey=True, squeeze=False)[0])
+        panels: list[Axes] = list(figure.subplots(1, len(measures), sharey=True, squeeze=False)[0])
     else:
         panels = [ax]
     for panel, name in zip(map(canvas.axes, panels), measures, strict=False):

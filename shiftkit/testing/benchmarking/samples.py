@@ -59,7 +59,7 @@ def selected(
     z = ((X[:, usable] - X[:, usable].mean(axis=0)) / X[:, usable].std(axis=0)).clip(-2.5, 2.5)
     for shift in dict.fromkeys(shifts):
         for _ in range(repeats):
-            yield _selected(z, [features[at] for at in usable], shift, n_rows, rng)
+            yield _selected(z, [features[at] for at in usable.tolist()], shift, n_rows, rng)
 
 
 def _selected(z: Matrix, names: Sequence[str], shift: str, n_rows: int, rng: np.random.Generator) -> Draw:

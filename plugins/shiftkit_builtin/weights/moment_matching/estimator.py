@@ -42,6 +42,7 @@ class MomentMatching(WeightEstimator):
     nearest: bool = False
     targets = ("moments", "sample")
     streams = True
+    same_for_source = True
 
     def depends_on_label(self, shift: Shift) -> bool:
         source, link, basis = shift.source, self.link, self.basis
