@@ -68,7 +68,6 @@ def benchmark(
             raise ShiftkitError("The label cannot split the table: choose another column.")
         if not encoder.columns:
             raise ShiftkitError(f"No column of {table.name} can serve as a feature.")
-        read_label(problem.table.column(label), task)
         every = Rows(problem.table, encoder).sample(_TABLE_ROWS, problem.seed)
     rng, shifts = np.random.default_rng(problem.seed), [] if split else _listed(shifts) or ["step", "ramp", "logistic"]
     if split:
@@ -77,7 +76,7 @@ def benchmark(
         draws = list(samples.selected(every.X, every.features, shifts, rows, repeats, rng))
     # A column keeps the kind that it has in the whole table, whatever a small sample of it looks like.
     levels = [column.name for column in encoder.columns if column.levels is not None]
-    frame = every.frame[[*encoder.names, label]]
+    frame = every.frame[encoder.names].assign(**{label: read_label(every.column(label), task)})
     options = {**settings, "task": task, "categorical": levels, "columns": None, "ignore": None}
     trials = [
         Trial(frame.iloc[draw.source], frame.iloc[draw.population], 2 * rows, draw.chances, label, seed, options)

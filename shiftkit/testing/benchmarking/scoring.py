@@ -9,8 +9,6 @@ import pandas as pd
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, collecting
-from shiftkit.data.labels import read_label
-from shiftkit.evaluation.metrics import class_columns
 from shiftkit.learning.fitting import fit
 from shiftkit.strategies.specs import resolve
 from shiftkit.targets.sample import Sample
@@ -70,10 +68,10 @@ class Trial:
 
     def _loss(self, model: Any) -> float:
         """The mean squared error, or the Brier score."""
-        rows, labels = self.population, self.population[self.label]
+        rows, labels = self.population, self.population[self.label].to_numpy()
         if self.options["task"] == "regression":
-            return float(np.mean((model.predict(rows) - read_label(labels, "regression")) ** 2))
-        truth = class_columns(labels, model.classes_)
+            return float(np.mean((model.predict(rows) - labels) ** 2))
+        truth = labels[:, None] == model.classes_
         has_chances = hasattr(model, "predict_proba")
         chances = model.predict_proba(rows) if has_chances else model.predict(rows)[:, None] == model.classes_
         return float(np.mean(((chances - truth.astype(float)) ** 2).sum(axis=1) + ~truth.any(axis=1)))
