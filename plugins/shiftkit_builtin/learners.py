@@ -1,14 +1,10 @@
-"""scikit-learn's learners at their own defaults, under short names."""
+"""scikit-learn's learners at their own defaults, under short names.
+
+Each imports its estimator when it is built: a model file may name a learner, and predicting needs none of them.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-
-from sklearn import ensemble
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
 
 from shiftkit.plugin import Learner, Range
 
@@ -23,6 +19,8 @@ class OLS(Learner):
     tasks = ("regression",)
 
     def build(self, task: str, seed: int) -> Any:
+        from sklearn.linear_model import LinearRegression
+
         return LinearRegression()
 
 
@@ -33,6 +31,8 @@ class Linear(Learner):
     alpha: Positive = 1.0
 
     def build(self, task: str, seed: int) -> Any:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
         return Ridge(self.alpha) if task == "regression" else LogisticRegression(C=1 / self.alpha, max_iter=1000)
 
 
@@ -50,6 +50,11 @@ class SVM(Learner):
     most_rows = 50_000
 
     def build(self, task: str, seed: int) -> Any:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.preprocessing import StandardScaler
+        from sklearn.svm import SVC, SVR
+
         if task == "regression":
             return TransformedTargetRegressor(SVR(**self.get_params()), transformer=StandardScaler())
         return CalibratedClassifierCV(SVC(**self.get_params()), cv=3, ensemble=False)
@@ -64,6 +69,8 @@ class RandomForest(Learner):
     min_samples_leaf: Count = 1
 
     def build(self, task: str, seed: int) -> Any:
+        from sklearn import ensemble
+
         forest = ensemble.RandomForestRegressor if task == "regression" else ensemble.RandomForestClassifier
         return forest(**self.get_params(), random_state=seed)
 
@@ -79,6 +86,8 @@ class GradientBoosting(Learner):
     min_samples_leaf: Count = 20
 
     def build(self, task: str, seed: int) -> Any:
+        from sklearn import ensemble
+
         if task == "regression":
             return ensemble.HistGradientBoostingRegressor(**self.get_params(), random_state=seed)
         return ensemble.HistGradientBoostingClassifier(**self.get_params(), random_state=seed)

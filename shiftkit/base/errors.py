@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 from itertools import takewhile
+from typing import Any
 
 
 class ShiftkitError(ValueError):
@@ -77,6 +79,14 @@ def _own_fault(error: Exception) -> str | None:
     ]  # After `blaming` and its block.
     ours = called and all(name.startswith("shiftkit.") for name in called)
     return called[-1] if ours and not isinstance(error, ContractError) else None
+
+
+def optional_module(name: str, who: str) -> Any:
+    """A library that shiftkit does not install."""
+    try:
+        return import_module(name)
+    except (ImportError, OSError) as error:
+        raise ShiftkitError(f"{who} needs the package {name} ({error}). Install it: pip install {name}") from error
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

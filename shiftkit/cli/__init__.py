@@ -3,7 +3,7 @@
 import click
 
 from shiftkit import __version__
-from shiftkit.cli import benchmark, models, plugins, weighing
+from shiftkit.cli import benchmark, models, plugins, upgrading, weighing
 from shiftkit.cli.running import Group
 
 
@@ -21,6 +21,7 @@ for command in (
     models.predict,
     models.compare,
     models.inspect,
+    upgrading.upgrade,
     benchmark.benchmark,
     plugins.plugins,
 ):

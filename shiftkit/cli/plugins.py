@@ -53,7 +53,7 @@ def list_plugins(kind: Kind | None, as_json: bool) -> None:
         warn(f"The package {package} could not be loaded: {fault}")
     entries = [entry for each in HOOKS if kind in (None, each) for entry in registry().entries if entry.kind == each]
     for entry in entries:
-        if registry().shortest_name(entry) != entry.plugin.name:
+        if len(registry().meant(entry.kind, entry.plugin.name)) > 1:
             warn(f'Several packages offer a {NOUNS[entry.kind]} "{entry.plugin.name}". Write it as package/name.')
     rows = [_facts(entry) for entry in entries]
     if as_json:
@@ -145,7 +145,8 @@ def check(name: str | None, kind: Kind | None, as_json: bool) -> None:
     from shiftkit.testing import run_checks
 
     bare, colon, settings = (name or "").partition(":")
-    entries = registry().named(bare, kind) if name else [e for e in registry().entries if kind in (None, e.kind)]
+    usable = [entry for entry in registry().entries if kind in (None, entry.kind) and entry.is_usable]
+    entries = registry().named(bare, kind) if name else usable
     broken = {} if name else registry().faults
     results, failed = [], bool(broken)
     for entry in entries:

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
-from sklearn.pipeline import Pipeline
 
 from shiftkit.base.arrays import Array, Vector, deal_folds
 from shiftkit.base.errors import LearnerError, ShiftkitError, blaming, flag, listing
 from shiftkit.learning.forwarding import fit_weighted, takes_weights
+from shiftkit.learning.portable.reading import quickest
 
 
 def rows_of(X: Any, which: Array) -> Any:
@@ -33,6 +32,8 @@ def _global_random_state_kept() -> Iterator[None]:
 @contextmanager
 def _own_folds_by_cluster(estimator: Any, clusters: Array | None, seed: int) -> Iterator[None]:
     """A search, stack or calibration that asks for so many folds gets folds of whole clusters while it is fitted."""
+    from sklearn.pipeline import Pipeline
+
     last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     asked = getattr(last, "cv", False)
     if clusters is None or not np.ptp(clusters) or not (asked is None or type(asked) is int):
@@ -54,12 +55,13 @@ class Predictor:
     def predict(self, X: Any) -> Array:
         """One value a row, or one column of probabilities a class. A hard classifier gives 0 and 1."""
         with blaming(f"Predicting with the learner {type(self.estimator).__name__}", raises=LearnerError):
+            estimator = quickest(self.estimator, X)
             if self.classes is None:
-                return np.asarray(self.estimator.predict(X), dtype=np.float64).reshape(len(X))
-            if not hasattr(self.estimator, "predict_proba"):
-                return np.asarray(np.asarray(self.estimator.predict(X))[:, None] == self.classes, np.float64)
+                return np.asarray(estimator.predict(X), dtype=np.float64).reshape(len(X))
+            if not hasattr(estimator, "predict_proba"):
+                return np.asarray(np.asarray(estimator.predict(X))[:, None] == self.classes, np.float64)
             result = np.zeros((len(X), len(self.classes)))
-            result[:, np.searchsorted(self.classes, self.estimator.classes_)] = self.estimator.predict_proba(X)
+            result[:, np.searchsorted(self.classes, estimator.classes_)] = estimator.predict_proba(X)
             return result
 
 
@@ -95,6 +97,8 @@ class Trainer:
                 clusters = None if clusters is None else clusters[kept]
         counts = np.unique(y, return_counts=True) if self.classes is not None else None
         if counts and len(counts[0]) == 1:
+            from sklearn.dummy import DummyClassifier
+
             return Predictor(DummyClassifier().fit(X, y), self.classes)
         rare = counts[0][counts[1] < 5] if counts else ()
         advice = f"These classes have very few rows: {listing(rare)}." if len(rare) else ""
@@ -104,10 +108,7 @@ class Trainer:
             blaming(f'The learner "{self.name}"', advice, raises=LearnerError),
             _global_random_state_kept(),
         ):
-            if equal or self.resample:
-                estimator.fit(X, y)
-            else:
-                fit_weighted(estimator, X, y, weights)
+            fit_weighted(estimator, X, y, None if equal or self.resample else weights)
         return Predictor(estimator, self.classes)
 
     def _drawn(self, weights: Vector) -> Array:

@@ -1,13 +1,7 @@
-"""Model files: a zip archive of `manifest.json` and `model.skops`.
-
-The manifest is checked before anything else is unpacked, and only listed types are ever built. That makes a
-stranger's file safer than a pickle. It does not make it safe.
-"""
+"""`save` and `load`. The manifest is checked before anything else is unpacked."""
 
 import copy
-import io
 import json
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,19 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import skops.io
-
-from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.files.atomic import replacing
 from shiftkit.files.records import check_unpacked_size
 from shiftkit.learning.models import ShiftClassifier, ShiftModel, ShiftRegressor
-from shiftkit.persistence.trust import renamed, trusted_types
+from shiftkit.persistence import archive, format1, others
+from shiftkit.persistence.contents import Contents, Flattener, rebuilt
+from shiftkit.persistence.trial import try_out
 from shiftkit.problem.recipes import versions
 from shiftkit.strategies.registry import RUN_TIME, registry
 
-FORMAT = 1
-_MANIFEST, _MODEL = "manifest.json", "model.skops"
-_MANIFEST_BYTES = 20_000_000  # Several times a manifest at the limits of columns and figures.
+FORMAT = 2
+_MANIFEST_BYTES = 20_000_000
+"""A summary of the most columns and figures that are allowed takes a fraction of this."""
 _REFIT = "or fit the model again from the recipe that `shiftkit inspect` shows"
 
 
@@ -40,67 +34,61 @@ def save(model: ShiftModel, path: str | PathLike[str]) -> None:
     # The options may hold objects that predicting does not need; the recipe's plain words replace them.
     options = model.recipe_["options"]
     stored.set_params(**{key: options.get(key) for key in stored.get_params(deep=False) if key != "resample"})
-    packed = _packed(stored)
+    flat = Flattener(own_learner=model.inputs_.form != "scaled")
+    contents = Contents(flat.tree(stored), flat.data, others.pack(flat.aside) if flat.aside else None)
     manifest = {
         "format": FORMAT,
         "versions": versions(),
+        "tied_to_versions": _tied_parts(contents, flat.places, Path(path)),
         "plugins": model.plugins_,
         "recipe": model.recipe_,
         "summary": model.to_dict(),
     }
-    with replacing(Path(path)) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
-        archive.writestr(_MODEL, packed)
+    with replacing(Path(path)) as stream:
+        archive.write(stream, manifest, contents)
 
 
-def _packed(model: ShiftModel) -> bytes:
-    """The model's bytes, once they have been shown to load."""
-    try:
-        packed: bytes = skops.io.dumps(model)
-        others = skops.io.get_untrusted_types(data=packed)
-        skops.io.loads(packed, trusted=others)
-    except Exception as error:
-        raise ShiftkitError(
-            f"This model holds something that cannot be saved ({error}). A lambda or a local function is the "
-            "usual cause: use a column, or a function from an importable module."
-        ) from error
-    if unlisted := sorted(set(others) - trusted_types()):
-        warn(f"To load this model, vouch for its types with --trust (trust= in Python): {listing(unlisted, 50)}.")
-    return packed
+def _tied_parts(contents: Contents, places: list[str], path: Path) -> list[dict[str, Any]]:
+    nodes = others.schema_of(others.opened(contents.skops, path))["content"] if contents.skops else []
+    parts = {
+        (place or "model", others.class_name(node)): bool(others.tied_types(node))
+        for place, node in zip(places, nodes, strict=True)
+    }
+    return [
+        {"part": place, "type": name, "libraries": ["skops", "scikit-learn"] if tied else ["skops"]}
+        for (place, name), tied in parts.items()
+    ]
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(archive, path)
-            yield archive
+        with zipfile.ZipFile(path) as file:
+            check_unpacked_size(file, path)
+            yield file
+    except ShiftkitError:
+        raise
     except OSError as error:
         raise ShiftkitError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, json.JSONDecodeError, UnicodeError) as error:
+    except Exception as error:
+        # Whatever a file holds, the fault is the file's.
+        fault = "" if isinstance(error, zipfile.BadZipFile | zlib.error) else f" ({type(error).__name__}: {error})"
         raise ShiftkitError(
-            f"{path} is not a shiftkit model file, or is damaged or cut short. Copy it again, or fit the model anew."
+            f"{path} is not a shiftkit model file, or is damaged or cut short{fault}. "
+            "Copy it again, or fit the model anew."
         ) from error
 
 
 def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
     """A model file's format, versions, plugins, recipe and summary, whether or not the model would load."""
-    with _opened(Path(path)) as archive, archive.open(_MANIFEST) as stream:
+    with _opened(Path(path)) as file, file.open(archive.MANIFEST) as stream:
         manifest = json.loads(stream.read(_MANIFEST_BYTES))
     if not (isinstance(manifest, dict) and isinstance(manifest.get("format"), int)):
         raise ShiftkitError(f"{path} is not a shiftkit model file: its manifest has no format.")
     return manifest
 
 
-def _check(manifest: dict[str, Any], path: Path) -> None:
-    if manifest["format"] > FORMAT:
-        raise ShiftkitError(f"{path} has format {manifest['format']}, newer than {FORMAT}. Upgrade shiftkit.")
-    theirs, ours = str(manifest["versions"]["scikit-learn"]), versions()["scikit-learn"]
-    if theirs.split(".")[:2] != ours.split(".")[:2]:
-        raise ShiftkitError(
-            f"{path} was saved with scikit-learn {theirs}, whose models {ours} may misread. "
-            f"Load it where that version is installed, {_REFIT}."
-        )
+def _check_plugins(manifest: dict[str, Any], path: Path) -> None:
     here = {(entry.kind, entry.plugin.name, entry.package) for entry in registry().entries}
     for plugin in manifest["plugins"]:
         if (plugin["kind"], plugin["name"], plugin["package"]) not in here:
@@ -112,28 +100,37 @@ def _check(manifest: dict[str, Any], path: Path) -> None:
             raise ShiftkitError(f'{path} needs the plugin "{plugin["name"]}"{broken}. {remedy}, {_REFIT}.')
 
 
-def load(path: str | PathLike[str], trust: Sequence[str] = ()) -> ShiftRegressor | ShiftClassifier:
-    """Read a model. `trust` gives the full names of types of your own that it may hold."""
-    file, manifest = Path(path), read_manifest(path)
-    with _opened(file) as archive:
-        _check(manifest, file)
-        packed = archive.read(_MODEL)
-        check_unpacked_size(zipfile.ZipFile(io.BytesIO(packed)), file)
-        packed = renamed(packed)
+def _others(packed: bytes, manifest: dict[str, Any], trust: Sequence[str], path: Path) -> Any:
+    schema = others.schema_of(inner := others.opened(packed, path))
+    theirs, ours = str(manifest["versions"]["scikit-learn"]), versions()["scikit-learn"]
+    if theirs.split(".")[:2] != ours.split(".")[:2] and (tied := others.tied_types(schema)):
+        raise ShiftkitError(
+            f"{path} was saved with scikit-learn {theirs}, and holds objects that {ours} may misread: "
+            f"{listing(tied, 3)}. Load it where that version is installed, {_REFIT}."
+        )
     try:
-        needed = skops.io.get_untrusted_types(data=packed)
-        if unlisted := sorted(set(needed) - trusted_types() - set(trust)):
-            raise ShiftkitError(
-                f"{path} holds types that neither shiftkit nor an installed plugin lists: {listing(unlisted, 50)}. "
-                "If you know them and trust the file's maker, name each with --trust (trust= in Python)."
-            )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Trying to unpickle estimator")  # The versions were just compared.
-            model = skops.io.loads(packed, trusted=needed)
+        return others.unpack(schema, inner, trust, path)
     except ShiftkitError:
         raise
     except Exception as error:
         raise ShiftkitError(f"Cannot load {path} ({error}). Copy it again, {_REFIT}.") from error
-    if not isinstance(model, ShiftRegressor | ShiftClassifier):
-        raise ShiftkitError(f"{path} holds a {type(model).__name__}, not a shiftkit model.")
+
+
+def load(path: str | PathLike[str], trust: Sequence[str] = ()) -> ShiftRegressor | ShiftClassifier:
+    """Read a model of any format. `trust` gives the full names of types of your own that it may hold."""
+    path, manifest = Path(path), read_manifest(path)
+    if manifest["format"] > FORMAT:
+        raise ShiftkitError(f"{path} has format {manifest['format']}, newer than {FORMAT}. Upgrade shiftkit.")
+    with _opened(path) as file:
+        _check_plugins(manifest, path)
+        if manifest["format"] == 1:
+            contents = format1.contents_of(others.opened(file.read("model.skops"), path))
+        else:
+            contents = archive.read(file)
+        aside = _others(contents.skops, manifest, trust, path) if contents.skops else []
+        model = rebuilt(contents.tree, contents.data, aside)
+        if not isinstance(model, ShiftRegressor | ShiftClassifier):
+            raise ShiftkitError(f"{path} holds a {type(model).__name__}, not a shiftkit model.")
+        if not aside and all(plugin["package"] == "shiftkit" for plugin in manifest["plugins"]):
+            try_out(model)
     return model

@@ -1,8 +1,8 @@
-"""The three hooks through which packages describe their plugins. Imports nothing heavy."""
+"""The hooks through which packages describe their plugins. Imports nothing heavy."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
 import pluggy
@@ -11,7 +11,7 @@ from shiftkit.base.errors import ShiftkitError
 
 Kind: TypeAlias = Literal["weights", "learner", "combiner"]
 
-INTERFACE = 1
+INTERFACE = 2
 """Version of the plugin contracts. A package states the one it was written for as `SHIFTKIT_INTERFACE`."""
 
 HOOKS: dict[Kind, str] = {
@@ -19,6 +19,7 @@ HOOKS: dict[Kind, str] = {
     "learner": "shiftkit_learners",
     "combiner": "shiftkit_combiners",
 }
+STORED_HOOK = "shiftkit_stored"
 NOUNS: dict[Kind, str] = {"weights": "weight estimator", "learner": "learner", "combiner": "combiner"}
 
 hookimpl = pluggy.HookimplMarker("shiftkit")
@@ -37,6 +38,11 @@ class Plugin:
     """For a weight estimator, a copy of its class's `targets`."""
     trusted: tuple[str, ...] = ()
     """Full names of further types that a model file may hold when this plugin is used."""
+    _: KW_ONLY
+    needs: str = ""
+    """A module that it cannot work without, and that its package does not install."""
+    gives_way: bool = False
+    """Whether its bare name means another package's plugin, where one has that name too."""
 
     def __post_init__(self) -> None:
         # A spec is package/name:option=value,..., so a name with that punctuation could never be asked for.
@@ -67,3 +73,9 @@ def shiftkit_learners() -> Iterable[Plugin]:
 def shiftkit_combiners() -> Iterable[Plugin]:
     """Describe the package's combiners."""
     return ()
+
+
+@_hookspec
+def shiftkit_stored() -> Mapping[str, str]:
+    """Name the package's classes that model files may hold as plain data: a lasting name for each `"module:Class"`."""
+    return {}

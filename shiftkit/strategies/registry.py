@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from typing import Any
 
 import pluggy
 
 from shiftkit.base.errors import ShiftkitError, blaming, listing, suggestion
 from shiftkit.strategies import hooks
-from shiftkit.strategies.hooks import HOOKS, INTERFACE, NOUNS, Kind, Plugin
+from shiftkit.strategies.hooks import HOOKS, INTERFACE, NOUNS, STORED_HOOK, Kind, Plugin
 
 RUN_TIME = "run-time"
 """Stands for the package of a plugin that was given to `register`."""
@@ -33,6 +34,11 @@ class Entry:
     def full_name(self) -> str:
         return f"{self.package}/{self.plugin.name}"
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether what it needs is installed."""
+        return not self.plugin.needs or find_spec(self.plugin.needs) is not None
+
     def load(self) -> Any:
         """Import the plugin's class."""
         with blaming(f'Importing the {NOUNS[self.kind]} "{self.plugin.name}" of the package {self.package}'):
@@ -45,16 +51,19 @@ class Registry:
 
     entries: list[Entry] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)
+    stored: dict[str, str] = field(default_factory=dict)
+    """The classes that model files hold as plain data, each under `package/name`."""
 
     def add_package(self, point: EntryPoint) -> None:
         package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
         try:
-            result = _describe(point.load())
+            result, stored = _describe(point.load())
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, ShiftkitError) else f"{type(error).__name__}: "
             self.faults[package] = f"{kind}{error}"
         else:
             self.entries += [Entry(kind, plugin, package, version) for kind, plugin in result]
+            self.stored |= {f"{package}/{name}": path for name, path in stored.items()}
 
     def named(self, name: str, kind: Kind | None = None) -> list[Entry]:
         """Entries called `name` or `package/name`. There is at least one."""
@@ -65,9 +74,14 @@ class Registry:
         faults = "".join(f" The package {p} could not be loaded: {why}" for p, why in self.faults.items())
         raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{faults}')
 
+    def meant(self, kind: Kind, name: str) -> list[Entry]:
+        """As `named`, without those that give way to another."""
+        entries = self.named(name, kind)
+        return [entry for entry in entries if not entry.plugin.gives_way] or entries
+
     def find(self, kind: Kind, name: str) -> Entry:
         """The one entry of this kind and name."""
-        first, *others = self.named(name, kind)
+        first, *others = self.meant(kind, name)
         if others:
             choices = listing(entry.full_name for entry in (first, *others))
             raise ShiftkitError(f'Several packages offer a {NOUNS[kind]} "{name}". Write one of {choices}.')
@@ -83,7 +97,7 @@ class Registry:
 
     def shortest_name(self, entry: Entry) -> str:
         """The name that finds this entry and no other of its kind."""
-        return entry.plugin.name if len(self.named(entry.plugin.name, entry.kind)) == 1 else entry.full_name
+        return entry.plugin.name if self.meant(entry.kind, entry.plugin.name) == [entry] else entry.full_name
 
     def registered(self) -> list[Entry]:
         """The entries made by `register`, which another process cannot find for itself."""
@@ -99,7 +113,7 @@ def path_of(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
-def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
+def _describe(module: Any) -> tuple[list[tuple[Kind, Plugin]], dict[str, str]]:
     written_for = getattr(module, "SHIFTKIT_INTERFACE", 1)
     if written_for not in range(1, INTERFACE + 1):
         raise ShiftkitError(
@@ -108,10 +122,11 @@ def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
     manager = pluggy.PluginManager("shiftkit")
     manager.add_hookspecs(hooks)
     manager.register(module)
+    known = [*HOOKS.values(), STORED_HOOK]
     marked = {caller.name for caller in manager.get_hookcallers(module) or ()}
-    meant = {name for name, _ in inspect.getmembers(module, inspect.isfunction) if name in HOOKS.values()}
-    for name in sorted(marked - set(HOOKS.values())):
-        raise ShiftkitError(f'there is no hook "{name}". {suggestion(name, HOOKS.values())}')
+    meant = {name for name, _ in inspect.getmembers(module, inspect.isfunction) if name in known}
+    for name in sorted(marked - set(known)):
+        raise ShiftkitError(f'there is no hook "{name}". {suggestion(name, known)}')
     for name in sorted(meant - marked):
         raise ShiftkitError(f"its function {name} must be marked with @hookimpl.")
     result = [
@@ -125,7 +140,10 @@ def _describe(module: Any) -> list[tuple[Kind, Plugin]]:
     for (kind, name), times in Counter((kind, plugin.name) for kind, plugin in result).items():
         if times > 1:
             raise ShiftkitError(f'it describes the {NOUNS[kind]} "{name}" more than once.')
-    return result
+    stored = {name: path for each in getattr(manager.hook, STORED_HOOK)() for name, path in dict(each).items()}
+    if not all(isinstance(path, str) and ":" in path for path in stored.values()):
+        raise ShiftkitError(f'its hook {STORED_HOOK} must give each class as text: "module:Class".')
+    return result, stored
 
 
 @cache

@@ -58,7 +58,7 @@ def resolve(kind: Kind, component: Any) -> Any:
     if isinstance(component, CONTRACTS[kind]):
         for key, option in options_of(type(component)).items():
             option.check(getattr(component, key, option.default), name_of(component))
-    elif not (kind == "learner" and hasattr(component, "fit") and hasattr(component, "predict")):
+    elif not (kind == "learner" and hasattr(component, "fit") and _predicts(component)):
         also = " or a scikit-learn estimator" if kind == "learner" else ""
         raise ShiftkitError(
             f"The {NOUNS[kind]} must be a name, a shiftkit.plugin.{CONTRACTS[kind].__name__}{also}, "
@@ -66,6 +66,11 @@ def resolve(kind: Kind, component: Any) -> Any:
         )
     with blaming(f'Copying the {NOUNS[kind]} "{name_of(component)}"'):
         return clone(component)
+
+
+def _predicts(estimator: Any) -> bool:
+    """A stack shows its methods only once it is fitted, but its class has them."""
+    return hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
 
 
 def name_of(component: Any) -> str:

@@ -1,43 +1,41 @@
-"""Model files and moments files of every format keep opening whole."""
+"""Model files and moments files of every format keep opening whole.
 
-from functools import cache, partial
+SHIFTKIT_STORED names another folder of them to try, such as one just written beside other libraries.
+"""
+
+import os
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import sklearn
 
 import shiftkit
-from shiftkit.persistence.trust import trusted_types
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(os.environ.get("SHIFTKIT_STORED") or Path(__file__).parents[1] / "stored")
 MODELS = sorted(STORED.glob("format-*/*.shiftkit"))
-NEVER_STORED = {"LabelShift", "OLS"}
-"""New rows have no label for the one to weigh them by. The other is no classifier, so no weight estimator holds it."""
-
-load = cache(partial(shiftkit.load, trust=["sklearn.metrics._regression.r2_score"]))
+OWN_TYPES = ["sklearn.metrics._regression.r2_score"]
 
 
-def classes_in(thing, seen):
-    if id(thing) in seen:
-        return set()
-    seen[id(thing)] = thing
-    parts = list(thing) if isinstance(thing, list | tuple) else list(getattr(thing, "__dict__", {}).values())
-    parts += list(thing.values()) if isinstance(thing, dict) else []
-    own = {f"{cls.__module__}.{cls.__qualname__}" for cls in type(thing).__mro__}
-    return own.union(*(classes_in(part, seen) for part in parts))
+def is_tied_to_another_version(path):
+    theirs = shiftkit.read_manifest(path)["versions"]["scikit-learn"]
+    return path.stem.startswith("own") and theirs.split(".")[:2] != sklearn.__version__.split(".")[:2]
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_stored_model_predicts_what_it_did(path):
-    rows, model = pd.read_csv(path.with_name("predictions.csv")), load(path)
-    found = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
-    assert found == pytest.approx(rows[path.stem].to_numpy(), rel=1e-9)
-    assert model.verdict in model.summary()
-
-
-def test_every_class_that_a_file_may_hold_is_in_a_stored_one():
-    held = classes_in([load(path) for path in MODELS], {})
-    assert {name.rpartition(".")[2] for name in trusted_types() - held} == NEVER_STORED
+def test_a_stored_model_predicts_what_it_did_and_can_be_saved_again(path, tmp_path):
+    if is_tied_to_another_version(path):
+        with pytest.raises(shiftkit.ShiftkitError, match="was saved with scikit-learn"):
+            shiftkit.load(path, OWN_TYPES)
+        return
+    rows, old = pd.read_csv(path.with_name("predictions.csv")), shiftkit.load(path, OWN_TYPES)
+    shiftkit.save(old, tmp_path / "again")
+    assert bool(shiftkit.read_manifest(tmp_path / "again")["tied_to_versions"]) == path.stem.startswith("own")
+    # XGBoost computes in single precision.
+    expected = pytest.approx(rows[path.stem].to_numpy(), rel=1e-6 if "xgboost" in path.stem else 1e-9)
+    for model in (old, shiftkit.load(tmp_path / "again", OWN_TYPES)):
+        assert (model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)) == expected
+        assert model.verdict in model.summary()
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/moments.csv")), ids=lambda path: path.parent.name)

@@ -1,6 +1,7 @@
 """Write the small models that the current format's folder lacks, and add their predictions to its table.
 
-A stored file is never written again. To add one of an older format, run this with that release on the path.
+A stored file is never written again: those of format 1 come from the code of release 0.1.0.
+Given a folder, this writes there instead, and adds a default model of full size.
 """
 
 import os
@@ -21,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import shiftkit
-from shiftkit_builtin import learners
+from shiftkit_builtin import boosters, learners
 from shiftkit_builtin.weights import Classifier
 
 FIGURES = "variable,level,value,statistic,where\nage,,42,,\nage,,41,median,sex=F\nsex,F,510,count,\nsex,M,490,count,\n"
@@ -63,6 +64,8 @@ def recipes(figures):
         "classifier-svm": importance(told_by(learners.SVM(kernel="linear"))),
         "classifier-forest": importance(told_by(learners.RandomForest(2, 2))),
         "classifier-boosting": importance(told_by(learners.GradientBoosting(2, max_leaf_nodes=3))),
+        "classifier-lightgbm": importance(told_by(boosters.LightGBM(2))),
+        "classifier-xgboost": importance(told_by(boosters.XGBoost(2, max_depth=2))),
         "link-linear": importance("moment-matching:link=linear", mean),
         "link-logistic": importance("moment-matching:link=logistic,upper=4", mean),
         "link-basis": importance("moment-matching:basis=age^2,starts=1", mean),
@@ -78,6 +81,8 @@ def recipes(figures):
         "svm-three-classes": learner("region", "svm"),
         "boosting-two-classes": learner("sex", TREES),
         "boosting-three-classes": learner("region", TREES),
+        "lightgbm-three-classes": learner("region", "shiftkit/lightgbm:n_estimators=2"),
+        "xgboost-regression": learner("income", "xgboost:n_estimators=2,max_depth=2"),
         "one-class-weighed": (lopsided, "old", None, "column", "linear", "weighted"),
         "gaps": (wide, "income", shiftkit.Moments(means={"income": 28_000}), "auto", "linear", "auto"),
         "own-pipeline": learner("income", make_pipeline(encoded, Ridge())),
@@ -94,14 +99,17 @@ def current_format():
         return shiftkit.read_manifest(f"{folder}/model")["format"]
 
 
-def main():
-    folder = Path(__file__).with_name(f"format-{current_format()}")
-    folder.mkdir(exist_ok=True)
+def main(elsewhere=None):
+    folder = Path(elsewhere or Path(__file__).parent, f"format-{current_format()}")
+    folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)  # A model records the names of its inputs as they were given.
     Path("moments.csv").write_text(FIGURES)
     table = Path("predictions.csv")
     rows = extended(pd.read_csv(table, float_precision="round_trip") if table.exists() else people(8, 44, seed=3))
-    for name, recipe in recipes(shiftkit.Moments.read("moments.csv")).items():
+    wanted = recipes(shiftkit.Moments.read("moments.csv"))
+    if elsewhere:
+        wanted["full-size"] = people(600, 38, seed=1), "income", shiftkit.Sample(people(600, 46, seed=2))
+    for name, recipe in wanted.items():
         if not Path(f"{name}.shiftkit").exists():
             model = shiftkit.fit(*recipe)
             shiftkit.save(model, f"{name}.shiftkit")
@@ -110,4 +118,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

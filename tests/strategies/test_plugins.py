@@ -160,3 +160,42 @@ def test_loading_without_the_plugin_says_what_to_install(X, y, install, tmp_path
     registry.cache_clear()
     with pytest.raises(ShiftkitError, match=r"Install the package extra \(1.0 was used\)"):
         shiftkit.load(tmp_path / "m")
+
+
+def test_another_packages_plugin_keeps_a_name_that_shiftkit_took_later(install, cli):
+    install("theirs", learner("lightgbm"))
+    assert registry().find("learner", "lightgbm").package == "theirs"
+    ours = registry().find("learner", "shiftkit/lightgbm")
+    assert registry().shortest_name(ours) == "shiftkit/lightgbm"
+    assert not cli("plugins list").stderr
+
+
+TILT = """
+import numpy as np
+from shiftkit.plugin import Plugin, WeightEstimator, hookimpl
+
+class Tilt(WeightEstimator):
+    def fit(self, shift):
+        self.slopes_ = shift.target.X.mean(axis=0) - shift.source.X.mean(axis=0)
+
+    def importance(self, rows):
+        return np.exp(rows.X @ self.slopes_)
+
+@hookimpl
+def shiftkit_weights():
+    return [Plugin("tilt", "A tilt", "tilts:Tilt", ("sample",))]
+"""
+STORED = """
+@hookimpl
+def shiftkit_stored():
+    return {"tilt": "tilts:Tilt"}
+"""
+
+
+@pytest.mark.parametrize(("hook", "tied"), [("", [["skops"]]), (STORED, [])], ids=["undeclared", "declared"])
+def test_a_plugin_may_be_stored_as_plain_arrays(install, X, y, target, tmp_path, hook, tied):
+    install("tilts", TILT + hook)
+    model = shiftkit.fit(X, y, Sample(target), "tilt", "linear", "hybrid-threshold:threshold=1")
+    shiftkit.save(model, tmp_path / "m")
+    assert [part["libraries"] for part in shiftkit.read_manifest(tmp_path / "m")["tied_to_versions"]] == tied
+    assert (shiftkit.load(tmp_path / "m").predict(X) == model.predict(X)).all()

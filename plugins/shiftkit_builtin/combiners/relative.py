@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingRegressor
 
-from shiftkit.plugin import Matrix, Vector, random_positions
+from shiftkit.plugin import Matrix, Vector, quickest, random_positions
 
 _FITTED_ROWS = 20_000  # As many as the default weights are fitted on.
 
@@ -28,6 +27,8 @@ class RelativeImportance:
 
     @classmethod
     def fit(cls, X: Any, importance: Vector, seed: int) -> "RelativeImportance":
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
         relative = cls(list(X.select_dtypes(["number", "bool"])) if hasattr(X, "iloc") else None)
         if relative.names != []:
             rows = random_positions(len(X), _FITTED_ROWS, seed)
@@ -41,4 +42,7 @@ class RelativeImportance:
         return np.asarray(X if self.names is None else X[self.names].to_numpy(np.float64, na_value=np.nan))
 
     def __call__(self, X: Any) -> Vector:
-        return np.zeros(len(X)) if self.model is None else np.asarray(self.model.predict(self._numbers(X)))
+        if self.model is None:
+            return np.zeros(len(X))
+        numbers = self._numbers(X)
+        return np.asarray(quickest(self.model, numbers).predict(numbers))

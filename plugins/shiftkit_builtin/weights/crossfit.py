@@ -5,9 +5,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 
-from shiftkit.plugin import Array, Matrix, ShiftkitError, Vector, cross_fit, deal_folds, fit_weighted, takes_weights
+from shiftkit.plugin import (
+    Array,
+    Matrix,
+    ShiftkitError,
+    Vector,
+    cross_fit,
+    deal_folds,
+    fit_weighted,
+    quickest,
+    takes_weights,
+)
 
 
 @dataclass
@@ -22,6 +31,8 @@ class CrossFit:
         cls, model: Any, X: Matrix, y: Array, weights: Vector, n_folds: int, seed: int, groups: Array | None = None
     ) -> tuple["CrossFit", Matrix]:
         """Also gives each row's probabilities from the classifier that did not see it, nor any row of its group."""
+        from sklearn.linear_model import LogisticRegression
+
         equal = bool(np.allclose(weights, 1))
         if not (equal or takes_weights(model)):
             raise ShiftkitError(f"The rows have weights, which {type(model).__name__} cannot take. Use another.")
@@ -32,10 +43,7 @@ class CrossFit:
 
         def fit_without(held: Array) -> tuple[Any, Matrix]:
             train, fitted = ~held, clone(model)
-            if equal:
-                fitted.fit(X[train], y[train])
-            else:
-                fit_weighted(fitted, X[train], y[train], weights[train] / weights[train].mean())
+            fit_weighted(fitted, X[train], y[train], None if equal else weights[train] / weights[train].mean())
             scores = _scores(fitted, X[held])
             if groups is not None and hasattr(fitted, "predict_proba"):
                 # Whole groups leave the folds with unequal shares of the classes, which says nothing about a row.
@@ -55,5 +63,5 @@ def _scores(model: Any, X: Matrix) -> Matrix:
     """Centred log-probabilities, floored so that one overconfident row cannot take all the weight."""
     if not hasattr(model, "predict_proba"):
         return np.asarray(model.decision_function(X)).reshape(len(X), -1)
-    logs = np.log(model.predict_proba(X).clip(1e-3))
+    logs = np.log(quickest(model, X).predict_proba(X).clip(1e-3))
     return np.asarray(logs - logs.mean(axis=1, keepdims=True))

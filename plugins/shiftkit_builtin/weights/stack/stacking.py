@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.ensemble import HistGradientBoostingClassifier
 
-from shiftkit.plugin import Array, Matrix, Vector, cross_fit, deal_folds
+from shiftkit.plugin import Array, Matrix, Vector, cross_fit, deal_folds, quickest
 from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
 from shiftkit_builtin.weights.stack.screening import ranked
 from shiftkit_builtin.weights.stack.shapes import Bins, Codes, Shapes
@@ -36,6 +35,8 @@ class Candidates:
 
     @classmethod
     def fit(cls, pool: Pool, seed: int) -> "Candidates":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
         columns = ranked(pool, _RIDGE_COLUMNS)
         X = pool.X[:, columns]
         few = X[:, :_SHAPE_COLUMNS]
@@ -65,7 +66,7 @@ class Candidates:
         models: list[Callable[[], Vector]] = [
             *(partial(model, codes) for model in self.sparse),
             *(partial(model, X) for model in self.ridges),
-            lambda: self.trees.decision_function(few) - self.offset,
+            lambda: quickest(self.trees, few).decision_function(few) - self.offset,
         ]
         result = [model() if needed else np.zeros(len(X)) for model, needed in zip(models, wanted, strict=True)]
         return np.column_stack(result).clip(-8, 8)

@@ -1,0 +1,1 @@
+"""Fitted learners as plain arrays, which predict alike under every version of the library that trained them."""

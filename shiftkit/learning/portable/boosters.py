@@ -1,0 +1,110 @@
+"""LightGBM and XGBoost models in their makers' own formats, which later versions of those libraries read.
+
+Their readers trust what they are given, so the shape of the trees is checked first.
+"""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftkit.base.arrays import Array, Matrix
+from shiftkit.base.errors import optional_module
+from shiftkit.learning.portable.checked import Checked, require
+from shiftkit.learning.portable.trees import check_shape
+
+_MOST_OUTPUTS = 10_000
+"""Above the limit on classes. The libraries set memory aside for as many as a file declares."""
+
+
+def _check_tree(feature: Array, left: Array, right: Array, n_features: int) -> None:
+    check_shape(np.array([len(feature)]), feature, left, right, n_features)
+
+
+@dataclass(eq=False)
+class _Booster(Checked, ABC):
+    n_features: int
+    text: bytes
+
+    @abstractmethod
+    def _read(self) -> Any: ...
+
+    @cached_property
+    def _booster(self) -> Any:
+        return self._read()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._booster = self._read()  # A missing library is named on loading, and not on the first prediction.
+
+
+@dataclass(eq=False)
+class LightGBM(_Booster):
+    def __post_init__(self) -> None:
+        head, *trees = (
+            dict(re.findall(r"^(\w+)=(.*)$", block, re.MULTILINE))
+            for block in self._trees().removesuffix("end of trees\n").split("\nTree=")
+        )
+        outputs = int(head["num_class"])
+        require(int(head["max_feature_idx"]) + 1 == self.n_features, "LightGBM's model has other features")
+        require(0 < outputs == int(head["num_tree_per_iteration"]) < _MOST_OUTPUTS, "LightGBM's classes do not add up")
+        require(set(re.findall(r"num_class:(\S*)", head["objective"])) <= {str(outputs)}, "its objective has others")
+        for tree in trees:
+            feature, left, right, kinds = (
+                np.array(tree[key].split(), np.int64)
+                for key in ("split_feature", "left_child", "right_child", "decision_type")
+            )
+            n_leaves = len(feature) + 1
+            require(int(tree["num_leaves"]) == len(tree["leaf_value"].split()) == n_leaves, "leaves are missing")
+            # The lowest bit of a decision's type marks a category.
+            require(tree["num_cat"] == tree["is_linear"] == "0" and not (kinds & 1).any(), "a tree is not a plain one")
+            require((feature >= 0).all() and (np.r_[left, right] < len(feature)).all(), "a split does not exist")
+            leaves = np.full(n_leaves, -1)
+            left, right = (np.r_[np.where(side < 0, len(feature) + ~side, side), leaves] for side in (left, right))
+            _check_tree(np.r_[feature, leaves], left, right, self.n_features)
+
+    def _trees(self) -> str:
+        """Without the sizes, by which LightGBM would jump about in the text, or the notes after the trees."""
+        text = self.text.decode("ascii")
+        require("\r" not in text and "\0" not in text, "LightGBM's text has stray characters")
+        return re.sub(r"(?m)^tree_sizes.*\n", "", text[: text.index("end of trees\n")]) + "end of trees\n"
+
+    def _read(self) -> Any:
+        return optional_module("lightgbm", "This model").Booster(model_str=self._trees())
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return np.asarray(self._booster.predict(X, num_threads=1), np.float64).reshape(len(X), -1)
+
+
+@dataclass(eq=False)
+class XGBoost(_Booster):
+    def __post_init__(self) -> None:
+        learner = json.loads(self.text)["learner"]
+        sizes, model = learner["learner_model_param"], learner["gradient_booster"]["model"]
+        outputs = max(int(sizes["num_class"]), int(sizes["num_target"]))
+        require(learner["gradient_booster"]["name"] == "gbtree", "XGBoost's model is not one of trees")
+        require(int(sizes["num_feature"]) == self.n_features, "XGBoost's model has other features")
+        require(outputs < _MOST_OUTPUTS and all(0 <= at < outputs for at in model["tree_info"]), "a class is unknown")
+        require([tree["id"] for tree in model["trees"]] == list(range(len(model["tree_info"]))), "trees are missing")
+        require(all(0 <= at <= len(model["trees"]) for at in model["iteration_indptr"]), "a round has no trees")
+        for tree in model["trees"]:
+            feature, left, right, parents = (
+                np.array(tree[key], np.int64) for key in ("split_indices", "left_children", "right_children", "parents")
+            )
+            split, counts = left != -1, tree["tree_param"]
+            require(int(counts["num_nodes"]) == len(left) and int(counts["size_leaf_vector"]) < 2, "nodes are missing")
+            require(not any(tree["split_type"]) and not tree["categories_nodes"], "a tree is not a plain one")
+            require((feature >= 0).all() and (right[split] == left[split] + 1).all(), "a split does not exist")
+            _check_tree(np.where(split, feature, -1), left, right, self.n_features)
+            require((parents[np.r_[left[split], right[split]]] == np.tile(np.flatnonzero(split), 2)).all(), "a cycle")
+
+    def _read(self) -> Any:
+        return optional_module("xgboost", "This model").Booster({"nthread": 1}, model_file=bytearray(self.text))
+
+    def __call__(self, X: Matrix) -> Matrix:
+        # Chances stay in single precision, in which XGBoost itself takes them from 1.
+        return np.asarray(self._booster.inplace_predict(X)).reshape(len(X), -1)
