@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.estimation.estimate import estimate
     from shiftkit.evaluation.estimation.result import Estimate
     from shiftkit.files.reading import read, scan
+    from shiftkit.files.writing import write
     from shiftkit.learning.fitting import fit
     from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
     from shiftkit.persistence.model_file import load, read_manifest, save
@@ -27,7 +28,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Comparison", "Estimate", "Moments", "Sample", "Selection", "ShiftClassifier", "ShiftRegressor",
     "ShiftkitError", "ShiftkitWarning", "Weights", "compare", "estimate", "fit", "load", "read",
-    "read_manifest", "register", "save", "scan", "weigh",
+    "read_manifest", "register", "save", "scan", "weigh", "write",
 ]  # fmt: skip
 
 

@@ -7,7 +7,7 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, guarded
+from shiftkit.cli.running import Command, Output, guarded
 
 MODEL = click.Path(path_type=Path)
 
@@ -39,7 +39,7 @@ def fit(label: str, weights: str, learner: str, combiner: str, output: Path, **g
 @click.command(cls=Command)
 @click.argument("model", type=MODEL)
 @click.argument("rows", type=options.PATH)
-@click.option("-o", "--output", type=options.PATH, default="-", help="Left out, the rows go to standard output.")
+@click.option("-o", "--output", type=Output(), default="-", help="Left out, the rows go to standard output.")
 @click.option("--name", default="prediction", show_default=True, help="Of the new column.")
 @click.option("--probabilities", is_flag=True, help="Add a column for the probability of each class.")
 @options.rows_out
@@ -58,20 +58,22 @@ def predict(
 ) -> None:
     """Write ROWS as they came, with the prediction of MODEL for each."""
     from shiftkit.cli.job import started
-    from shiftkit.files.writing import check_room, write_rows
+    from shiftkit.data.computed import Computed
+    from shiftkit.files.atomic import Folder
+    from shiftkit.files.writing import check_room, names_of, write_rows
 
     with started() as job:
         fitted, rows = shiftkit.load(model, trust).set_params(n_jobs=n_jobs), job.table("rows")
         if probabilities and not hasattr(fitted, "predict_proba"):
             raise click.UsageError("This model gives no probabilities.")
-        check_room(rows, [name], output)
-        added = {name: fitted.predict(rows)}
+        methods: dict[str | tuple[str, ...], Any] = {name: fitted.predict}
         if probabilities:
-            names = (f"{name}_{each}" for each in fitted.classes_)
-            added |= zip(names, fitted.predict_proba(rows).T, strict=True)
+            methods[tuple(f"{name}_{each}" for each in fitted.classes_)] = fitted.predict_proba
+        check_room(rows, methods, output)
+        added = {key: Computed(each) if isinstance(output, Folder) else each(rows) for key, each in methods.items()}
         categories = [column.name for column in fitted.inputs_.encoder.columns if column.levels is not None]
-        write_rows(rows, added, output, verbatim=verbatim, categories=categories)
-        job.finish({"rows": len(rows), "columns": list(added), "output": str(output)})
+        write_rows(rows, added, output, verbatim=verbatim, categories=categories, n_jobs=n_jobs)
+        job.finish({"rows": len(rows), "columns": names_of(added), "output": str(output)})
 
 
 @click.command(cls=Command)

@@ -13,6 +13,14 @@ from typing import Any
 import click
 
 from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
+from shiftkit.files.atomic import output_path
+
+
+class Output(click.Path):
+    """A file, or with a closing slash a folder."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return output_path(value)
 
 
 def printable(text: str) -> str:

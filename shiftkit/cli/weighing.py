@@ -7,14 +7,14 @@ import click
 
 import shiftkit
 from shiftkit.cli import options
-from shiftkit.cli.running import Command, guarded
+from shiftkit.cli.running import Command, Output, guarded
 
 
 @click.command(cls=Command)
 @options.problem(partial=True)
 @click.option("--label", metavar="COL", help="The label, which is never used as a feature.")
 @options.component("weights", "auto")
-@click.option("-o", "--output", type=options.PATH, help="Write the rows as they came, with their weights.")
+@click.option("-o", "--output", type=Output(), help="Write the rows as they came, with their weights.")
 @click.option("--name", default="shift_weight", show_default=True, help="Of the new column.")
 @click.option("--population", type=click.FloatRange(0, min_open=True), help="Make the weights add up to this.")
 @options.rows_out
@@ -37,10 +37,12 @@ def weigh(
         target, source = job.target(), job.table("source")
         if output:
             check_room(source, [name], output)
-        weighing = shiftkit.weigh(source, target, label, weights, **job.shared)
+        weighing = shiftkit.weigh(source, target, label, weights, lazy=True, **job.shared)
         if output:
-            values = weighing.scaled(population) if population else weighing.values
-            write_rows(source, {name: values}, output, verbatim=verbatim, categories=job.options["categorical"] or ())
+            added, categories = weighing.column(population), job.options["categorical"] or ()
+            write_rows(
+                source, {name: added}, output, verbatim=verbatim, categories=categories, n_jobs=job.options["n_jobs"]
+            )
         job.finish(weighing.to_dict(), weighing)
 
 

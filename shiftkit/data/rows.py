@@ -10,6 +10,7 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
 from shiftkit.base.errors import ContractError, ShiftkitError
+from shiftkit.data.computed import Computed, evaluated
 from shiftkit.data.encoding import Encoder, LazyEncoder
 from shiftkit.data.labels import read_label
 from shiftkit.data.places import column_of
@@ -42,6 +43,7 @@ class Rows:
         self.label = label
         """The label's column in `frame`, if the estimator may read it."""
         self.n_jobs = n_jobs
+        self._pending: Computed | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -107,9 +109,12 @@ class Rows:
         """One column of `frame`, matched by name."""
         return column_of(self.frame, name)
 
-    def weighted(self, weights: Vector | None) -> "Rows":
-        """The same rows with other weights."""
-        return self._derived(self.table, replace(self.sampling, weights=weights), slice(None))
+    def weighted(self, weights: Vector | Computed | None) -> "Rows":
+        """The same rows with other weights. Those that are computed exist only in the blocks of a streamed table."""
+        held, pending = (None, weights) if isinstance(weights, Computed) else (weights, None)
+        rows = self._derived(self.table, replace(self.sampling, weights=held), slice(None))
+        rows._pending = pending
+        return rows
 
     def take(self, positions: Array) -> "Rows":
         """The rows at these rising positions, in memory, with their weights brought back to mean 1."""
@@ -159,6 +164,7 @@ class Rows:
 
     def _derived(self, table: Table, sampling: Sampling, which: Array | slice) -> "Rows":
         rows = Rows(table, self._encoder, sampling, self.label, self.n_jobs)
+        rows._pending = self._pending and self._pending[which]
         if "cells" in vars(self):
             rows.cells = [values[which] for values in self.cells]
         return rows
@@ -169,6 +175,8 @@ def _visit(function: Callable[[Rows], T], part: Part, stand_in: Rows) -> list[T]
     for frame in part.frames():
         span = slice(start, start := start + len(frame))
         block = stand_in._derived(MemoryTable(frame, stand_in.table.name), stand_in.sampling.take(span), span)
+        if block._pending:
+            block = block.weighted(evaluated(block._pending, block.table.load))
         results.append(function(block))
     return results
 

@@ -15,6 +15,7 @@ from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.decoding import note_encoding
 from shiftkit.data.places import Origin, column_of, find_column, origin_of
+from shiftkit.parallel.tasks import run
 
 BLOCK_ROWS = 65_536  # PyArrow's own size of a batch.
 
@@ -26,6 +27,8 @@ class Part:
     start: int
     stop: int
     frames: Callable[[], Iterator[pd.DataFrame]]
+    batches: Callable[[], Iterator[pa.Table]] | None = None
+    """The cells exactly as they came, where the task can write them back too."""
 
 
 class Table(ABC):
@@ -47,9 +50,11 @@ class Table(ABC):
     def only(self, columns: Sequence[str]) -> "Table":
         """The same rows with fewer columns."""
 
-    @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
         """The cells exactly as they came, for writing back."""
+        for part in self.parts():
+            assert part.batches
+            yield from part.batches()
 
     def find(self, name: str) -> str:
         """The column that goes by `name`."""
@@ -68,18 +73,27 @@ class Table(ABC):
 
     def take(self, positions: Array) -> pd.DataFrame:
         """The rows at these positions, which are in rising order."""
-        result, start = [], 0
-        for frame in self.frames():
-            first, last = np.searchsorted(positions, [start, start + len(frame)])
-            result.append(frame.take(positions[first:last] - start))
-            start += len(frame)
-            if last == len(positions):
-                break
-        return joined(result)
+        tasks: list[Callable[[], list[pd.DataFrame]]] = []
+        for part in self.parts():
+            first, last = np.searchsorted(positions, [part.start, part.stop])
+            if last > first or not (tasks or len(positions)):
+                tasks.append(partial(_taken, part, positions[first:last] - part.start))
+        return joined([frame for frames in run(tasks, None, threads=not self.shared) for frame in frames])
 
     def working(self) -> "Table":
         """The form to compute on: this table, unless it is better read into memory."""
         return self
+
+
+def _taken(part: Part, positions: Array) -> list[pd.DataFrame]:
+    result, start = [], 0
+    for frame in part.frames():
+        first, last = np.searchsorted(positions, [start, start + len(frame)])
+        result.append(frame.take(positions[first:last] - start))
+        start += len(frame)
+        if last == len(positions):
+            break
+    return result
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -125,16 +139,24 @@ class MemoryTable(Table):
         return self.frame if len(positions) == len(self) else self.frame.take(positions)
 
 
+def is_dask_frame(rows: Any) -> bool:
+    return hasattr(type(rows), "to_delayed") and getattr(rows, "ndim", 0) == 2 and hasattr(rows, "columns")
+
+
 def as_table(rows: Any, name: str) -> Table:
-    """A pandas or polars frame, an array or a Table, as a Table with at least one row."""
-    table = rows.working() if isinstance(rows, Table) else MemoryTable(_as_frame(rows, name), name)
+    """A pandas, polars or Dask frame, an array or a Table, as a Table with at least one row."""
+    if is_dask_frame(rows):
+        from shiftkit.data.dask_frames import DaskTable
+
+        rows = DaskTable(rows, name)
+    table = rows.working() if isinstance(rows, Table) else MemoryTable(as_frame(rows, name), name)
     if not len(table) or not table.columns:
         raise ShiftkitError(f"There are no {'columns' if len(table) else 'rows'} in {table.name}.")
     note_encoding(table.origin)
     return table
 
 
-def _as_frame(rows: Any, name: str) -> pd.DataFrame:
+def as_frame(rows: Any, name: str) -> pd.DataFrame:
     if sparse.issparse(rows):
         raise ShiftkitError(f"A sparse matrix is not supported as {name}. Pass X.toarray().")
     if isinstance(rows, str) or hasattr(rows, "__fspath__"):

@@ -1,17 +1,27 @@
 """Output that appears whole or not at all."""
 
 import os
+import re
 import shutil
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from shiftkit.base.errors import ShiftkitError
 
 STANDARD_STREAM = "-"
+_PART = r"part-[0-9]+\.parquet"
+
+
+class Folder(type(Path())):  # type: ignore[misc]  # Path itself can be extended from Python 3.12 on.
+    """An output that was named with a closing slash, which Path drops."""
+
+
+def output_path(name: str | os.PathLike[str]) -> Path:
+    return cast(Path, Folder(name)) if isinstance(name, Folder) or str(name).endswith(("/", os.sep)) else Path(name)
 
 
 def _beside(path: Path) -> Path:
@@ -39,11 +49,16 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     with _explained(path):
         if _is_device(path):
             return
-        if path.is_dir():
+        if isinstance(path, Folder):
+            if path.exists() and not (path.is_dir() and all(re.fullmatch(_PART, each.name) for each in path.iterdir())):
+                raise ShiftkitError(
+                    f"{path} exists, and is not a folder of parts that shiftkit wrote. Choose another name."
+                )
+        elif path.is_dir():
             raise ShiftkitError(f"The output {path} is a folder. Give the name of a file.")
         for other in inputs:
             same = path.exists() and other.exists() and path.samefile(other)
-            if same or path.resolve().is_relative_to(other.resolve()):
+            if same or path.resolve().is_relative_to(other.resolve()) or other.resolve().is_relative_to(path.resolve()):
                 raise ShiftkitError(f"The output {path} would overwrite or change {other}. Choose another name.")
         if path.exists() and not os.access(path, os.W_OK):
             raise ShiftkitError(f"The output {path} is read-only. Choose another name.")
@@ -76,3 +91,25 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """An empty folder, which takes the place of `path` once the block has ended without an error."""
+    check_output(path)
+    final = path.resolve()
+    partial, earlier = Path(_beside(final)), _beside(final)
+    with _explained(path):
+        partial.mkdir()
+        try:
+            yield partial
+            if final.exists():
+                final.rename(earlier)
+            partial.rename(final)
+        finally:
+            if earlier.exists() and not final.exists():
+                earlier.rename(final)
+            with suppress(OSError):
+                partial.rename(partial := _beside(final))  # Workers that are still at it can then add nothing.
+            for folder in (partial, earlier):
+                shutil.rmtree(folder, ignore_errors=True)

@@ -51,7 +51,7 @@ def find_delimiter(text: TextIO, name: str, given: str | None) -> str:
     """The one that cuts most of the first lines into equally many cells, and leaves no other inside them."""
     lines = list(islice(filter(str.strip, text), _SAMPLE_LINES))
     text.seek(0)
-    if any("\0" in line for line in lines):
+    if "\0" in "".join(lines[:1]):  # Further down, it is the padding of a cell.
         raise ShiftkitError(
             f"{name} is not plain text. Check that its name ends as its format does (.xlsx, .parquet, .gz), "
             "or name its encoding with --encoding."

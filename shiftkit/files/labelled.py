@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
-from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, warn
 from shiftkit.data.levels import level_text
 from shiftkit.data.places import Origin
@@ -115,11 +114,8 @@ def _spelt(codes: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     return {code: f"{level} ({level_text(code)})" if shared[level] > 1 else level for code, level in levels.items()}
 
 
-def write_labelled(
-    frame: pd.DataFrame, told: Mapping[str, Any], added: Mapping[str, Array], path: Path, stream: BinaryIO
-) -> None:
+def write_labelled(frame: pd.DataFrame, told: Mapping[str, Any], path: Path, stream: BinaryIO) -> None:
     """Write a file of SPSS or Stata. pyreadstat writes to a path alone."""
-    frame = pd.concat([frame.reset_index(drop=True), pd.DataFrame(added)], axis=1)
     suffix = path.suffix.lower()
     options = {**told, **({"compress": True} if suffix == ".zsav" else {})}
     advice = "Its column names take letters, digits and _ alone. Rename, or use CSV or Parquet."

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -51,7 +51,7 @@ class _Piece:
                     for name, value in self.partition.items():
                         table = table.append_column(name, pa.repeat(value, len(batch)))
                     table = table.select(schema.names)
-                    yield table.cast(schema) if schema else table
+                    yield _conformed(table, schema)
         except (OSError, pa.ArrowException) as error:
             raise ShiftkitError(f"Cannot read {self.origin.file}: {error}") from error
 
@@ -90,27 +90,31 @@ class ParquetTable(Table):
         return sum(piece.n_rows for piece in self._pieces)
 
     def parts(self) -> list[Part]:
-        result, start, schema = [], 0, pa.schema([self._schema.field(name) for name in self.columns])
-        for piece in self._pieces:
-            result.append(Part(start, start := start + piece.n_rows, partial(piece.frames, schema)))
-        return result
+        """What is written back includes pandas' index, and what pandas needs to know it again."""
+        read = pa.schema([self._schema.field(name) for name in self.columns])
+        names = {*self.columns, *(name for name in self._schema.names if name.startswith(_NAMELESS))}
+        kept = pa.schema([field for field in self._schema if field.name in names], self._schema.metadata)
+        ends = pairwise(accumulate((piece.n_rows for piece in self._pieces), initial=0))
+        return [
+            Part(*span, partial(piece.frames, read), partial(piece.batches, kept))
+            for piece, span in zip(self._pieces, ends, strict=True)
+        ]
 
     def only(self, columns: Sequence[str]) -> "ParquetTable":
         narrower = copy.copy(self)
         narrower.columns = list(columns)
         return narrower
 
-    def batches(self) -> Iterator[pa.Table]:
-        """With pandas' index, and what pandas needs to know it again."""
-        kept = [field for field in self._schema if field.name in self.columns or field.name.startswith(_NAMELESS)]
-        for piece in self._pieces:
-            yield from piece.batches(pa.schema(kept, self._schema.metadata))
-
     def load(self) -> pd.DataFrame:
         return self.origin.mark(super().load() if len(self) else pd.DataFrame(columns=self.columns))
 
     def working(self) -> Table:
         return self if self.stream or not len(self) else MemoryTable(self.load())
+
+
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The files of a folder may differ in their types."""
+    return table.replace_schema_metadata(schema.metadata) if table.schema.equals(schema) else table.cast(schema)
 
 
 def _outline(path: Path) -> tuple[pa.Schema, list[int]]:

@@ -64,13 +64,14 @@ class SpooledTable(Table):
     def __len__(self) -> int:
         return self._ends[-1]
 
+    def _batches(self, start: int) -> Iterator[pa.Table]:
+        yield self._cells(start).select(self.columns)
+
     def parts(self) -> list[Part]:
-        return [Part(start, stop, partial(self._frames, start)) for start, stop in pairwise(self._ends)]
+        spans = pairwise(self._ends)
+        return [Part(start, stop, partial(self._frames, start), partial(self._batches, start)) for start, stop in spans]
 
     def only(self, columns: Sequence[str]) -> "SpooledTable":
         narrower = copy.copy(self)
         narrower.columns = list(columns)
         return narrower
-
-    def batches(self) -> Iterator[pa.Table]:
-        return (self._cells(start).select(self.columns) for start in self._ends[:-1])

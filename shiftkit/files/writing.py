@@ -1,74 +1,148 @@
 """The one writer: the user's rows as they came, with columns added."""
 
 import io
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError
-from shiftkit.data.places import match_column
-from shiftkit.data.tables import Table
-from shiftkit.files.atomic import replacing
+from shiftkit.data.computed import Computed, evaluated
+from shiftkit.data.places import Origin, match_column
+from shiftkit.data.tables import Table, as_table, per_row
+from shiftkit.data.text import to_frame
+from shiftkit.files.atomic import Folder, check_output, output_path, replacing, replacing_folder
 from shiftkit.files.formats import format_of
 from shiftkit.files.labelled import LabelledTable, storable, write_labelled
 from shiftkit.files.parquet import write_parquet
 from shiftkit.files.text_output import write_text
 from shiftkit.files.workbook import SHEET_COLUMNS, SHEET_ROWS, write_sheet
-from shiftkit.parallel.tasks import progress
+from shiftkit.parallel.tasks import progress, run
 
 _WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})?$"
 _PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-][0-9]{1,2})?)?$"
 """Numbers that lose nothing when stored as numbers: no leading zeros, no more digits than fit, no codes like 1E5."""
 
 
-def check_room(table: Table, added: Iterable[str], path: Path) -> None:
+Added = Mapping[str | tuple[str, ...], Array | Computed]
+"""New columns. A tuple of names stands for the columns of a matrix."""
+
+
+def write(rows: Any, path: str | PathLike[str], added: Mapping[Any, Any], *, verbatim: bool = False) -> None:
+    """Write rows as they came with columns added, in the format that the name says, as the command line does.
+
+    Each new column is one value a row, `Weights.column`, or a function of a frame such as `model.predict`. A name
+    that ends in / gives a folder of Parquet files, each of which is computed and written by a task of its own.
+    """
+    table, output = rows if isinstance(rows, Table) else as_table(rows, "the rows"), output_path(path)
+    columns: dict[Any, Array | Computed] = {}
+    for name, values in added.items():
+        values = Computed(values) if callable(values) else values
+        columns[name] = values if isinstance(values, Computed) else per_row(values, table, name).to_numpy()
+    check_output(output, [Path(table.origin.file)] if table.origin.file else [])
+    write_rows(table, columns, output, verbatim=verbatim)
+
+
+def names_of(added: Iterable[str | tuple[str, ...]]) -> list[str]:
+    return [name for key in added for name in ([key] if isinstance(key, str) else key)]
+
+
+def check_room(table: Table, added: Iterable[str | tuple[str, ...]], path: Path) -> None:
     """Refuse, before any long work, what could not be written."""
-    kind, added = format_of(path, writing=True), list(added)
+    kind, added = "parquet" if isinstance(path, Folder) else format_of(path, writing=True), names_of(added)
     for name in set(added) & set(table.columns):
         raise ShiftkitError(f'{table.name} already has a column "{name}". Name the new one with --name.')
     if kind == "xlsx" and (len(table) > SHEET_ROWS or len(table.columns) + len(added) > SHEET_COLUMNS):
         raise ShiftkitError(f"A workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns. Use CSV or Parquet.")
     if kind in ("spss", "stata"):
-        write_labelled(pd.DataFrame(), {}, dict.fromkeys([*table.columns, *added], np.zeros(1)), path, io.BytesIO())
+        write_labelled(pd.DataFrame(0.0, [0], [*table.columns, *added]), {}, path, io.BytesIO())
 
 
 def write_rows(
-    table: Table, added: Mapping[str, Array], path: Path, *, verbatim: bool = False, categories: Collection[str] = ()
+    table: Table,
+    added: Added,
+    path: Path,
+    *,
+    verbatim: bool = False,
+    categories: Collection[str] = (),
+    n_jobs: int | None = None,
 ) -> None:
     """Write in the format that the name says. Text in `categories` stays text, though it looks like numbers."""
     check_room(table, added, path)
-    kind = format_of(path, writing=True)
+    kind = "parquet" if isinstance(path, Folder) else format_of(path, writing=True)
+    types = {} if kind == "text" else _number_types(table, categories)
+    extended = partial(_extended, table.origin, table.columns, types)
+    if isinstance(path, Folder):
+        _write_parts(table, extended, added, path, n_jobs)
+        return
     with replacing(path) as stream, progress(f"Writing {path}", len(table)) as advance:
 
-        def batches(added: Mapping[str, Array]) -> Iterator[pa.Table]:
-            start, types = 0, {} if kind == "text" else _number_types(table, categories)
-            for batch in table.batches():
-                batch = batch if kind == "parquet" else batch.select(table.columns)
-                for name, number in types.items():
-                    cells = pc.if_else(pc.equal(batch[name], ""), None, batch[name]).cast(number)
-                    batch = batch.set_column(batch.column_names.index(name), name, cells)
-                span = slice(start, start := start + len(batch))
-                for name, values in added.items():
-                    batch = batch.append_column(name, pa.array(values[span]))
-                yield batch
+        def batches() -> Iterator[pa.Table]:
+            for batch in extended(table.batches(), added, 0):
+                yield batch if kind == "parquet" else batch.select([*table.columns, *names_of(added)])
                 advance(len(batch))
 
         if kind == "parquet":
-            write_parquet(batches(added), stream)
+            write_parquet(batches(), stream)
         elif kind == "xlsx":
-            write_sheet(batches(added), stream)
+            write_sheet(batches(), stream)
         elif kind == "text":
-            write_text(batches(added), stream, path, verbatim=verbatim)
+            write_text(batches(), stream, path, verbatim=verbatim)
         elif isinstance(table, LabelledTable):
-            write_labelled(*table.stored(kind), added, path, stream)
+            frame, told = table.stored(kind)
+            new = storable(pa.concat_tables(batches()).select(names_of(added)))
+            write_labelled(pd.concat([frame.reset_index(drop=True), new], axis=1), told, path, stream)
         else:
-            write_labelled(storable(pa.concat_tables(batches({}))), {}, added, path, stream)
+            write_labelled(storable(pa.concat_tables(batches())), {}, path, stream)
+
+
+def _extended(
+    origin: Origin,
+    columns: list[str],
+    types: dict[str, pa.DataType],
+    batches: Iterable[pa.Table],
+    added: Added,
+    rows_before: int,
+) -> Iterator[pa.Table]:
+    """The batches with their new columns, and with numbers in the columns of text that `types` names."""
+    start = 0
+    for batch in batches:
+        span = slice(start, start := start + len(batch))
+        rows = pd.RangeIndex(span.start, span.stop) + rows_before + 1
+        frame = cache(lambda cells=batch, rows=rows: origin.mark(to_frame(cells.select(columns), rows)))
+        for name, number in types.items():
+            cells = pc.if_else(pc.equal(batch[name], ""), None, batch[name]).cast(number)
+            batch = batch.set_column(batch.column_names.index(name), name, cells)
+        for key, values in added.items():
+            matrix = evaluated(values[span], frame).reshape(len(batch), -1)
+            for name, column in zip(names_of([key]), matrix.T, strict=True):
+                batch = batch.append_column(name, pa.array(column))
+        yield batch
+
+
+def _write_parts(table: Table, extended: Callable[..., Any], added: Added, path: Path, n_jobs: int | None) -> None:
+    """Each task reads its rows, works out their new columns and writes its own file. No row comes back."""
+    parts = [(part.start, part.stop, part.batches) for part in table.parts() if part.batches]
+
+    def write_part(start: int, batches: Callable[[], Iterator[pa.Table]], own: Added, file: Path) -> None:
+        with replacing(file) as stream:  # A task may run twice, if its worker was given up for lost.
+            write_parquet(extended(batches(), own, start), stream)
+
+    with replacing_folder(path) as folder:
+        tasks, files = [], []
+        for number, (start, stop, batches) in enumerate(parts or [(0, len(table), table.batches)]):
+            files.append(folder / f"part-{number:0{max(5, len(str(len(parts))))}}.parquet")
+            own = {key: values[start:stop] for key, values in added.items()}
+            tasks.append(partial(write_part, start, batches, own, files[-1]))
+        list(run(tasks, n_jobs, f"Writing {path}", threads=not table.shared))
+        for begun in set(folder.iterdir()) - set(files):  # By a worker that was killed.
+            begun.unlink(missing_ok=True)
 
 
 def _number_types(table: Table, categories: Collection[str]) -> dict[str, pa.DataType]:

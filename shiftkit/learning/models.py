@@ -17,7 +17,7 @@ from shiftkit.base.errors import ShiftkitError, counted, listing, warn
 from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
 from shiftkit.data.rows import Rows
-from shiftkit.data.tables import MemoryTable, Table, as_table
+from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
 from shiftkit.parallel.tasks import one_thread
@@ -229,7 +229,11 @@ class ShiftClassifier(ClassifierMixin, ShiftModel):
 
 
 def _has_names(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame | pd.Series | Table | Mapping) or hasattr(data, "to_pandas")
+    return (
+        isinstance(data, pd.DataFrame | pd.Series | Table | Mapping)
+        or hasattr(data, "to_pandas")
+        or is_dask_frame(data)
+    )
 
 
 def fingerprint(rows: Rows) -> str:

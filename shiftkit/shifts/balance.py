@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Vector
+from shiftkit.base.arrays import Matrix, Vector
 from shiftkit.data.rows import Rows
 from shiftkit.moments.matrix import MomentMatrix
 from shiftkit.shifts.profiles import Profile, profiles_of
@@ -22,14 +22,17 @@ def _with_gaps(table: pd.DataFrame, goal: pd.Series) -> pd.DataFrame:
 
 
 def balance_of_figures(shift: Shift, weights: Vector) -> pd.DataFrame:
-    def totals(matrix: MomentMatrix, of_rows: Vector) -> tuple[Vector, Vector]:
-        of_cells = matrix.of_cells(of_rows)
-        return matrix.sums(of_cells), matrix.bases(of_cells)
+    def totals(matrix: MomentMatrix, of_cells: Vector) -> Matrix:
+        return np.array([matrix.sums(of_cells), matrix.bases(of_cells)])
 
-    moments = shift.moments
+    moments, source = shift.moments, shift.source
     table = pd.DataFrame([(f.subject, f.detail) for f in moments.figures], columns=["variable", "level"])
-    for name, values in (("before", shift.source.weights), ("after", weights)):
-        sums, bases = shift.matrices.sum_with(values, totals)
+    before, after = shift.matrices.sum_with(
+        weights, lambda m, rows: (totals(m, m.weights), totals(m, m.of_cells(rows)))
+    )
+    if not source.in_memory and source.design_weights is not None:  # In that pass, the weights took their place.
+        before = shift.matrices.sum(lambda matrix: totals(matrix, matrix.weights))
+    for name, (sums, bases) in (("before", before), ("after", after)):
         table[name] = moments.goals + sums[1:] / np.where(bases[1:] > 0, bases[1:], np.nan)
     table["target"] = moments.goals
     table["spread"] = _share_spread(table["before"], table["target"])

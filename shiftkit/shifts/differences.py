@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc, chdtri
 
 from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.data.computed import evaluated
 from shiftkit.data.encoding import Column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
@@ -101,7 +102,9 @@ def differences_of_rows(shift: Shift, balance: pd.DataFrame | None = None, value
     positions = counting_positions(shift.source, most, shift.seed)
     source = part_of(shift.source, positions)
     target = part_of(shift.target, counting_positions(shift.target, most, shift.seed + 1))
-    sides = _Sides(Units.of(source, target), None if values is None else values[positions])
+    sides = _Sides(
+        Units.of(source, target), None if values is None else evaluated(values[positions], source.table.load)
+    )
     growths = _growth(shift.source, source), _growth(shift.target, target)
     # A sample of the rows does not show how much the clusters of all rows matter.
     whole = balance if max(growths) > 1 and not sides.units.clustered else None

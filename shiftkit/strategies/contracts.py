@@ -34,6 +34,8 @@ class WeightEstimator(BaseEstimator, ABC):
     """Whether `importance` works on rows that `fit` did not see."""
     streams: ClassVar[bool] = False
     """Whether `fit` reads rows through `sum`, `map` and `sample` alone, so that they need not fit in memory."""
+    same_for_source: ClassVar[bool] = False
+    """Whether an overridden `source_importance` is only a quicker way to `importance`. Streaming relies on it."""
     always_equal: ClassVar[bool] = False
     """Whether every row gets the same importance whatever the data, as with a baseline."""
 

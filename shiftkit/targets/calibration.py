@@ -48,6 +48,8 @@ class BoundMoments(BoundTarget):
         return Variable(term.columns, term.numbers, needed, figures)
 
     def missing(self) -> dict[str, int]:
+        if not self.shift.matrices.skips_rows:  # Fitting has shown as much, which spares a streamed table a pass.
+            return {}
         terms = {name: term for term in self.shift.moments.terms for name in term.columns}
 
         def count(block: Rows) -> Array:

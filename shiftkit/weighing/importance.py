@@ -75,23 +75,41 @@ class Importance:
             return fit_importance(clone(self.estimator), shift)[1]
 
 
+def _fit(estimator: WeightEstimator, shift: Shift) -> bool:
+    """Whether it saw every row."""
+    if estimator.streams or all(side.in_memory for side in shift.sides):
+        estimator.fit(shift)
+        return True
+    if not estimator.weighs_new_rows:
+        raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
+    warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
+    estimator.fit(shift.sample(STAND_IN_ROWS))
+    return False
+
+
+def fit_unscaled(estimator: WeightEstimator, shift: Shift) -> Importance:
+    """Fit the estimator, without weighing the source."""
+    with blaming(_owner(estimator)):
+        _fit(estimator, shift)
+        return Importance(estimator, _encoder_of(estimator, shift.source), shift.source.label, 1.0, np.inf)
+
+
+def no_weight(estimator: WeightEstimator) -> ShiftkitError:
+    return ShiftkitError(f"{_owner(estimator)} gave every row a weight of 0. Try another.")
+
+
+def too_few_for(cap: float) -> ShiftkitError:
+    return ShiftkitError(f"Too few rows have any weight to keep all below {cap:g}. Raise {flag('trim')}.")
+
+
 def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance, Vector]:
     """Fit the estimator. The source's importance comes back with mean 1 under the design weights."""
     source = shift.source
-    streamed = not all(side.in_memory for side in shift.sides)
     with blaming(_owner(estimator)):
-        if streamed and not estimator.streams:
-            if not estimator.weighs_new_rows:
-                raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
-            warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
-            estimator.fit(shift.sample(STAND_IN_ROWS))
-            raw = source.map(estimator.importance)
-        else:
-            estimator.fit(shift)
-            raw = estimator.source_importance(shift)
+        raw = estimator.source_importance(shift) if _fit(estimator, shift) else source.map(estimator.importance)
         raw = _checked(raw, len(source), estimator)
     if not _mean(raw, source.design_weights) > 0:
-        raise ShiftkitError(f"{_owner(estimator)} gave every row a weight of 0. Try another.")
+        raise no_weight(estimator)
     cap = shift.trim or np.inf
     scale, values = _normalised(raw, source.design_weights, cap)
     function = Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap)
@@ -111,8 +129,8 @@ def _normalised(raw: Vector, design_weights: Vector | None, cap: float) -> tuple
 
 
 def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
-    """The encoder, if the estimator reads encoded rows. It may have done so only in a worker, on a copy."""
-    if source.fitted_encoder is None and source.table.shared and estimator.weighs_new_rows:
+    """The encoder, if the estimator reads encoded rows. It may not have yet, or only in a worker, on a copy."""
+    if source.fitted_encoder is None and not source.in_memory and estimator.weighs_new_rows:
         with collecting(quiet=True):
             estimator.importance(source.take(np.arange(1)))
     return source.fitted_encoder or Encoder([])
@@ -130,5 +148,5 @@ def _scale_under_cap(raw: Vector, design_weights: Vector | None, cap: float) -> 
 
     low = -np.log(_mean(raw, design_weights))
     if excess(low + 200) < 0:
-        raise ShiftkitError(f"Too few rows have any weight to keep all below {cap:g}. Raise {flag('trim')}.")
+        raise too_few_for(cap)
     return float(np.exp(brentq(excess, low, low + 200, xtol=1e-14)))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Vector, effective_size
+from shiftkit.base.arrays import Array, Vector, effective_size
 from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.base.text import detail_lines, number, to_json
+from shiftkit.data.computed import Computed
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, as_table, per_row
 from shiftkit.parallel.tasks import one_thread
 from shiftkit.shifts import findings
@@ -20,8 +21,8 @@ from shiftkit.targets.target import BoundTarget
 from shiftkit.weighing.importance import Importance
 from shiftkit.weighing.summary import Result
 
-_HEAVIEST = 10  # As many as a page shows at a glance.
-_NO_WEIGHT = 1e-6
+HEAVIEST = 10  # As many as a page shows at a glance.
+NO_WEIGHT = 1e-6
 """An exponential link meets a share of 0 only in the limit."""
 
 
@@ -60,14 +61,27 @@ class Weights(Result):
         return effective_size(self.values)
 
     @cached_property
+    def importance_size(self) -> float:
+        """The same without the design weights."""
+        return effective_size(self.source_importance)
+
+    @cached_property
+    def is_equal(self) -> bool:
+        return bool(np.ptp(self.source_importance) < 1e-9)
+
+    def importance_at(self, positions: Array) -> Vector:
+        """`source_importance` at these rising positions."""
+        return self.source_importance[positions]
+
+    @cached_property
     def heaviest(self) -> pd.Series:
         """The largest weights, by the position of their rows."""
         values, result = self.values, []
         for start in range(0, len(values), BLOCK_ROWS):
             block = values[start : start + BLOCK_ROWS]
-            result.append(start + np.argpartition(-block, min(_HEAVIEST, len(block)) - 1)[:_HEAVIEST])
+            result.append(start + np.argpartition(-block, min(HEAVIEST, len(block)) - 1)[:HEAVIEST])
         positions = np.sort(np.concatenate(result))
-        return pd.Series(values[positions], positions, name="weight").nlargest(_HEAVIEST)
+        return pd.Series(values[positions], positions, name="weight").nlargest(HEAVIEST)
 
     @cached_property
     def missing(self) -> dict[str, int]:
@@ -77,7 +91,7 @@ class Weights(Result):
     @cached_property
     def dropped(self) -> int:
         """Rows that end with no weight, although they had design weight."""
-        design_weights, none = self.shift.source.design_weights, self.source_importance < _NO_WEIGHT
+        design_weights, none = self.shift.source.design_weights, self.source_importance < NO_WEIGHT
         return int(np.count_nonzero(none if design_weights is None else none & (design_weights > 0)))
 
     @cached_property
@@ -118,10 +132,17 @@ class Weights(Result):
 
     def scaled(self, population: float | None = None) -> Vector:
         """The weights, adding up to the population's size. Left out, it is the one that the figures give."""
+        return self.values * self._factor(population)
+
+    def column(self, population: float | None = None) -> Vector | Computed:
+        """The weights for `shiftkit.write`: of mean 1, or adding up to `population`."""
+        return self.values if population is None else self.scaled(population)
+
+    def _factor(self, population: float | None) -> float:
         population = getattr(self.shift.known, "population", None) if population is None else population
         if population is None or not 0 < population < np.inf:
             raise ShiftkitError("Give the size of the population as a number above 0.")
-        return self.values * (population / len(self.values))
+        return population / len(self.shift.source)
 
     @property
     def verdict(self) -> str:
@@ -135,14 +156,14 @@ class Weights(Result):
     @property
     def finding(self) -> str:
         """The verdict without its notices: what differs, and what the weights do about it."""
-        cost = f"{len(self.values):,} rows now count as {self.effective_size:,.0f}"
-        equal, shifted = bool(np.ptp(self.source_importance) < 1e-9), self.shifted
+        cost = f"{len(self.shift.source):,} rows now count as {self.effective_size:,.0f}"
+        equal, shifted = self.is_equal, self.shifted
         if not self.target.shows_target:
             moved = f", which moves {listing(shifted, 3)} most" if shifted else ""
             return "All rows keep their weight." if equal else f"The rows were weighed as given{moved}; {cost}."
         differences = self.differences
         if not shifted:
-            near = effective_size(self.source_importance) > 0.97 * len(self.values)
+            near = self.importance_size > 0.97 * len(self.shift.source)
             weights = "are equal" if equal else "are near 1" if near else f"vary all the same, and {cost}"
             if warning := findings.too_few(differences, wary=self.target.is_scant):
                 return f"{warning}. The weights {weights}."
@@ -158,7 +179,7 @@ class Weights(Result):
         return f"{result}. {self.target.effect(differences, self.balance)}; {cost}."
 
     def facts(self) -> dict[str, str]:
-        gaps, n_rows = self.balance[["gap_before", "gap_after"]].abs().max(), len(self.values)
+        gaps, n_rows = self.balance[["gap_before", "gap_after"]].abs().max(), len(self.shift.source)
         facts = {
             "Weights": self.name,
             "Effective size": f"{self.effective_size:,.0f} of {n_rows:,} ({self.effective_size / n_rows:.0%})",
@@ -183,7 +204,7 @@ class Weights(Result):
         result: dict[str, Any] = to_json({
             "verdict": self.verdict,
             "weights": self.name,
-            "rows": len(self.values),
+            "rows": len(self.shift.source),
             "effective_size": self.effective_size,
             "largest_weights": self.heaviest.to_numpy(),
             "uncovered": self.uncovered,

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import shiftkit
 from shiftkit.data.tables import Table
 from shiftkit.plugin import WeightEstimator
 from shiftkit.weighing import importance
+from shiftkit_builtin.weights.moment_matching.estimator import MomentMatching
 
 FORMS = ["source.csv", "source.parquet", "parts"]
 ROLES = {"y": "spend", "sample_weight": "design", "columns": ["age", "visits", "region", "member"]}
@@ -185,3 +187,69 @@ def test_a_bad_cell_is_placed_by_its_file_and_row(tmp_path):
     pd.DataFrame({"age": np.r_[ages[:6], np.inf]}).to_parquet(tmp_path / "b.parquet")
     with pytest.raises(shiftkit.ShiftkitError, match=r"infinite at row 7 of .*b\.parquet"):
         shiftkit.weigh(shiftkit.scan(tmp_path), shiftkit.Moments(means={"age": 45}))
+
+
+@pytest.mark.parametrize(
+    ("case", "options"),
+    [("moments", {}), ("moments", {"sample_weight": None}), ("rows", {}), ("selection", {"trim": 2.5})],
+    ids=["figures", "without design weights", "rows", "trimmed"],
+)
+def test_weights_that_are_never_held_give_the_same_summary_and_file(tables, tmp_path, monkeypatch, case, options):
+    monkeypatch.setattr(MomentMatching, "same_for_source", True)
+    folder, source, target = tables
+    known, weights = {
+        "moments": (shiftkit.Moments(means={"age": 47}, shares={"member": {"yes": 1, "no": 0}}), "auto"),
+        "rows": (shiftkit.Sample(target), "ulsif:centers=10"),
+        "selection": (shiftkit.Selection("chance"), "auto"),
+    }[case]
+    rows, options = shiftkit.scan(folder / "parts"), {**ROLES, **options, "weights": weights}
+    held = shiftkit.weigh(source, known, **options)
+    lazy = shiftkit.weigh(rows, known, lazy=True, **options)
+    summary = lazy.to_dict()
+    shiftkit.write(rows, f"{tmp_path}/out/", {"weight": lazy.column(population=2 * ROWS)})
+    assert not {"values", "source_importance"} & set(vars(lazy))
+    for key in ("verdict", "dropped", "missing", "shifted", "warnings"):
+        assert summary[key] == held.to_dict()[key], key
+    assert [lazy.effective_size, *lazy.heaviest] == pytest.approx([held.effective_size, *held.heaviest])
+    pd.testing.assert_frame_equal(lazy.balance, held.balance, atol=1e-6)
+    np.testing.assert_allclose(held.values[lazy.heaviest.index], held.heaviest, rtol=1e-6)
+    written = pd.read_parquet(tmp_path / "out")
+    np.testing.assert_allclose([written.pop("weight") / 2, lazy.values], [held.values] * 2, rtol=0, atol=1e-6)
+    pd.testing.assert_frame_equal(written, source)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, shiftkit.ShiftkitError])
+def test_a_folder_is_replaced_whole_or_not_at_all(tables, tmp_path, failure):
+    def fails_late(frame):
+        if frame.index[0] > ROWS / 2:
+            raise failure
+        return np.zeros(len(frame))
+
+    rows, out = shiftkit.scan(tables[0] / "parts"), f"{tmp_path}/out/"
+    shiftkit.write(rows, out, {"n": np.arange(ROWS)})
+    with pytest.raises(failure):
+        shiftkit.write(rows, out, {"n": fails_late})
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert list(shiftkit.read(out)["n"]) == list(range(ROWS))
+    shiftkit.write(tables[1][:5], out, {"n": range(5)})
+    assert len(shiftkit.read(out)) == 5
+
+
+def test_a_folder_with_other_files_or_with_the_input_is_not_replaced(cli, source):
+    Path("mine").mkdir()
+    source.to_parquet("mine/part-00000.parquet")
+    assert "would overwrite" in cli("weigh mine/part-00000.parquet --moments moments.csv -o mine/", ok=False).stderr
+    Path("mine/notes.txt").touch()
+    assert "not a folder of parts" in cli("weigh source.csv --moments moments.csv -o mine/", ok=False).stderr
+
+
+def test_a_dask_frame_gives_the_weights_and_predictions_of_a_pandas_frame(X, y, tmp_path):
+    frame = pytest.importorskip("dask.dataframe").from_pandas(X.assign(y=y), npartitions=4)
+    frame, rows = frame[frame["age"] > 30], X.assign(y=y)[X["age"] > 30]
+    known = shiftkit.Moments(means={"age": 45}, shares={"sex": {"F": 0.6, "M": 0.4}})
+    np.testing.assert_allclose(shiftkit.weigh(frame, known).values, shiftkit.weigh(rows, known).values, atol=1e-6)
+    model = shiftkit.fit(frame, "y", known, learner="linear", combiner="weighted")
+    shiftkit.write(frame, f"{tmp_path}/out/", {"prediction": model.predict})
+    assert len(list((tmp_path / "out").iterdir())) == 4
+    np.testing.assert_allclose(shiftkit.read(tmp_path / "out")["prediction"], model.predict(rows))
+    np.testing.assert_allclose(model.predict(frame), model.predict(rows))
