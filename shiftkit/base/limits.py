@@ -1,13 +1,19 @@
 """Sizes beyond which shiftkit refuses, before memory is spent."""
 
-LEVELS = 2_000
-"""Levels in one column."""
+LEVELS = 10_000
+"""Levels in one column. The table of balance has a line for each."""
+
+CLASSES = 2_000
+"""Classes of a label."""
+
+LINES = 20_000
+"""Lines in the table of balance: the levels and numbers of all columns together."""
 
 ENCODED_COLUMNS = 10_000
-"""Columns after categories are spelt out."""
+"""Columns of the dense matrix: one for a number, and about 100 at most for a category, a text or a sparse matrix."""
 
 ENCODED_CELLS = 2_000_000_000
-"""Rows times encoded columns held at once: 16 GB."""
+"""Rows times encoded columns, or times classes, in one array: 16 GB."""
 
 MOMENTS = 3_000
 """Figures in one target."""

@@ -59,6 +59,25 @@ def _grid(_context: click.Context, _parameter: click.Parameter, given: tuple[str
     return grid or None
 
 
+def _dates(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str | None] | None:
+    dates: dict[str, str | None] = {}
+    for text in given:
+        names, _, pattern = text.partition("=") if "%" in text.partition("=")[2] else (text, "", "")
+        dates |= dict.fromkeys(_names(context, parameter, (names,)) or (), pattern or None)
+    return dates or None
+
+
+def _codes(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]] | None:
+    codes: dict[str, list[str]] = {}
+    for text in given:
+        names, _, values = text.rpartition("=")
+        if not (listed := _names(context, parameter, (values,))):
+            raise click.BadParameter("write CODE or COLUMN=CODE, as in --missing age=999")
+        for name in _names(context, parameter, (names,)) or ["*"]:
+            codes.setdefault(name, []).extend(listed)
+    return codes or None
+
+
 def _columns(name: str, text: str) -> Callable[[F], F]:
     return click.option(f"--{name}", metavar="A,B", multiple=True, callback=_names, help=text)
 
@@ -67,6 +86,15 @@ features: Callable[[Any], Any] = together(
     _columns("columns", "Use only these columns as features."),
     _columns("ignore", "Never use these columns as features."),
     _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
+    click.option("--dates", metavar="A,B[=FORMAT]", multiple=True, callback=_dates, help="Use these dates or times."),
+    _columns("text", "Use the words in these columns of free text."),
+    click.option(
+        "--missing",
+        metavar="[COL=]CODE",
+        multiple=True,
+        callback=_codes,
+        help="Stands for a missing value, as 999 may.",
+    ),
 )
 seed = click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices.")
 

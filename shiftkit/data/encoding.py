@@ -2,31 +2,38 @@
 
 A missing number becomes the source's mean, with a 0/1 column that marks it if the source has any.
 A missing category is a level of its own. A level that the source lacks sets none of the level columns.
+A category of many levels has columns for the common ones alone, and one for all the rest.
 """
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base import limits
-from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
-from shiftkit.base.errors import ShiftkitError, flag, listing, warn
-from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_key, match_levels
+from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.base.errors import ShiftkitError, flag, listing
+from shiftkit.data.levels import MISSING, UNKNOWN, factorize, match_levels
+from shiftkit.data.missing import Codes
 from shiftkit.data.numbers import is_numeric, to_numbers
 from shiftkit.data.places import column_of, match_column, origin_of
-from shiftkit.data.tables import Table
+from shiftkit.data.readers import Levels, Reader
 
-_SAMPLE_ROWS = 50_000  # A bound on cost. It meets nearly any form that 1 cell in 10,000 has.
-_UNUSABLE = {
-    "date": "dates. To use one, derive a number from it, such as an age",
-    "id": f"ids or free text. To use such a column, name it in {flag('categorical')}",
-    "empty": "no values",
-}
+_SUREST = 0.49  # Odds of 99 to 1.
+
+
+@dataclass(eq=False)
+class Score:
+    """A weighted sum of all the terms of a column."""
+
+    slopes: Vector
+    centre: float
+    odds: bool
+    """Whether the sum is a chance less one half, which is to be given as log odds."""
+
+    def linked(self, sums: Vector) -> Vector:
+        return np.asarray(2 * np.arctanh(2 * sums.clip(-_SUREST, _SUREST))) if self.odds else sums
 
 
 @dataclass
@@ -41,19 +48,52 @@ class Column:
     scale: float = 1.0
     low: float = np.inf
     high: float = -np.inf
+    common: list[int] | None = None
+    """The levels that get a column, if not all do."""
+    reader: Reader | None = None
+    """For a number that is derived from a date, a text or the like: one of its terms, or a score of them all."""
+    term: int = 0
+    score: Score | None = None
+    line: str = "mean"
+    """What the table of balance calls a number's mean."""
+
+    @property
+    def source(self) -> str:
+        """The column of the table that it is read from."""
+        return self.reader.name if self.reader else self.name
+
+    @property
+    def is_number(self) -> bool:
+        """Whether it is a column of numbers as it stands."""
+        return self.levels is None and self.reader is None
 
     @property
     def width(self) -> int:
         """How many encoded columns it becomes."""
-        return (1 if self.levels is None else len(self.levels)) + (self.missing > 0)
+        own = 1 if self.levels is None else len(self.levels) if self.common is None else len(self.common) + 1
+        return own + (self.missing > 0)
 
     def read(self, frame: pd.DataFrame) -> Array:
         """Numbers with NaN for missing, or level codes with MISSING and UNKNOWN."""
+        if self.reader and self.score:
+            return self.score.linked(self.reader(frame) @ self.score.slopes - self.score.centre)
+        if self.reader:
+            return self.reader.term(frame, self.term)
         cells = column_of(frame, self.name)
         if self.levels is None:
             return to_numbers(cells)
         codes, seen = factorize(cells)
         return np.asarray(match_levels(seen, self.levels, merge=True)[codes])
+
+    __call__ = read  # So that it can be the function of a figure, and be stored as one.
+
+    def places(self, codes: Array) -> Array:
+        """Which of its encoded columns each level sets, or a negative number for none."""
+        if self.levels is None or self.common is None:
+            return codes
+        places = np.append(np.full(len(self.levels) + 1, len(self.common)), MISSING)
+        places[self.common] = np.arange(len(self.common))
+        return np.asarray(places[codes])
 
 
 @dataclass
@@ -63,6 +103,8 @@ class Encoder:
     columns: list[Column]
     order: list[str] = field(default_factory=list)
     """Every column that was offered, whether or not it was of use."""
+    missing: Codes | None = None
+    """The codes that were blanked in the source, and are to be in new rows."""
 
     @property
     def left_out(self) -> list[str]:
@@ -71,7 +113,20 @@ class Encoder:
 
     @property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        """The columns of the table that are read."""
+        return list(dict.fromkeys(column.source for column in self.columns))
+
+    @property
+    def n_lines(self) -> int:
+        """How wide the matrix would be with every level spelt out."""
+        return sum((1 if c.levels is None else len(c.levels)) + (c.missing > 0) for c in self.columns)
+
+    @property
+    def readers(self) -> list[Reader]:
+        """Of the columns that have more terms than the matrix shows."""
+        levels = {c.name: Levels(c.name, np.array(c.levels)) for c in self.columns if c.common is not None}
+        others = {c.source: c.reader for c in self.columns if c.reader and c.reader.is_wide}
+        return list({**levels, **others}.values())
 
     @property
     def features(self) -> list[str]:
@@ -79,7 +134,7 @@ class Encoder:
         return [column.name for column in self.columns for _ in range(column.width)]
 
     def only(self, names: Sequence[str]) -> "Encoder":
-        return Encoder([column for column in self.columns if column.name in names])
+        return replace(self, columns=[column for column in self.columns if column.source in names], order=[])
 
     def usable(self, owner: str) -> "Encoder":
         if not self.columns:
@@ -116,8 +171,9 @@ class Encoder:
                 X[:, at] = (values - column.mean) / column.scale if scaled else values
                 X[gaps, at] = 0.0 if scaled else column.mean
             else:
-                gaps, known = values == MISSING, np.flatnonzero(values >= 0)
-                X[known, at + values[known]] = 1.0
+                gaps, places = values == MISSING, column.places(values)
+                known = np.flatnonzero(places >= 0)
+                X[known, at + places[known]] = 1.0
             at += column.width
             if column.missing:
                 X[:, at - 1] = gaps
@@ -125,10 +181,12 @@ class Encoder:
 
     def typed(self, frame: pd.DataFrame, cells: Sequence[Array]) -> pd.DataFrame:
         """The features as a frame in the source's spelling, for a learner that does its own encoding."""
-        result = {}
+        result: dict[str, pd.Series | Array] = {}
         for column, values in zip(self.columns, cells, strict=True):
-            given = column_of(frame, column.name).reset_index(drop=True)
-            if column.levels is None:
+            given = column_of(frame, column.source).reset_index(drop=True)
+            if column.reader:
+                result.setdefault(column.source, given)
+            elif column.levels is None:
                 result[column.name] = given if is_numeric(given) else values
             elif given.dtype == "str":
                 spelt = pd.Series(np.array([*column.levels, None, None])[values], dtype="str")
@@ -136,99 +194,3 @@ class Encoder:
             else:
                 result[column.name] = given
         return pd.DataFrame(result)
-
-
-def fit_encoder(table: Table, categorical: Sequence[str], weights: Vector | None) -> Encoder:
-    """Learn each column's kind from a sample of the rows, and its levels or scale from all of them."""
-    sample = table.take(random_positions(len(table), _SAMPLE_ROWS))
-    kinds = {name: "category" if name in categorical else kind_of(sample[name]) for name in table.columns}
-    for name in [name for name, kind in kinds.items() if kind == "empty" and len(sample) < len(table)]:
-        whole = table.column(name)
-        kinds[name] = kind_of(whole[whole.notna() & (whole != "")])
-    for kind, what in _UNUSABLE.items():
-        if names := [name for name in table.columns if kinds[name] == kind]:
-            warn(f"Left out {listing(names)}: {what}.")
-    tallies = [_Tally(name, kind == "number") for name, kind in kinds.items() if kind not in _UNUSABLE]
-    start = 0
-    for frame in table.frames():
-        block = np.ones(len(frame)) if weights is None else weights[start : start + len(frame)]
-        start += len(frame)
-        for tally in tallies:
-            tally.add(frame[tally.column.name], block)
-    encoder = Encoder([tally.finish() for tally in tallies], list(kinds))
-    if (width := sum(column.width for column in encoder.columns)) > limits.ENCODED_COLUMNS:
-        widest = listing(c.name for c in sorted(encoder.columns, key=lambda c: -c.width)[:3])
-        raise ShiftkitError(
-            f"The source would become {width:,} encoded columns; the limit is {limits.ENCODED_COLUMNS:,}. "
-            f"Leave some out with {flag('ignore')}. The widest are {widest}."
-        )
-    return encoder
-
-
-@dataclass
-class LazyEncoder:
-    """An encoder that is fitted when it is first called for: matching published figures needs none."""
-
-    table: Table
-    categorical: Sequence[str]
-    weights: Vector | None
-    fitted: Encoder | None = None
-
-    def __call__(self) -> Encoder:
-        if self.fitted is None:
-            self.fitted = fit_encoder(self.table, self.categorical, self.weights)
-        return self.fitted
-
-
-class _Tally:
-    """Running totals for one column."""
-
-    def __init__(self, name: str, numeric: bool) -> None:
-        self.column = Column(name, None if numeric else [])
-        self.levels: set[str] = set()
-        self.pivot: Any = None
-        self.sums = np.zeros(3)
-
-    def add(self, cells: pd.Series, weights: Vector) -> None:
-        column = self.column
-        if column.levels is not None:
-            codes, seen = factorize(cells)
-            self.levels.update(seen)
-            column.missing += int((codes == MISSING).sum())
-            if len(self.levels) > limits.LEVELS:
-                raise ShiftkitError(
-                    f'The column "{column.name}" has more than {limits.LEVELS:,} levels, which is the limit. '
-                    f"Group them, or leave it out with {flag('ignore')}."
-                )
-            return
-        values = to_numbers(cells)
-        if (gaps := np.isnan(values)).any():
-            column.missing += int(gaps.sum())
-            values, weights = values[~gaps], weights[~gaps]
-        if len(values):
-            # Sums about a value of the column keep their digits when the mean dwarfs the spread.
-            self.pivot = values[0] if self.pivot is None else self.pivot
-            centred = values - self.pivot
-            with np.errstate(over="ignore", invalid="ignore"):
-                self.sums += weights.sum(), weights @ centred, weights @ centred**2
-            column.low, column.high = (
-                float(min(column.low, values.min())),
-                float(max(column.high, values.max())),
-            )
-
-    def finish(self) -> Column:
-        column = self.column
-        if column.levels is not None:
-            column.levels = sorted(self.levels, key=lambda level: (level_key(level), level))
-            keys = Counter(map(level_key, column.levels))
-            if alike := [level for level in column.levels if keys[level_key(level)] > 1]:
-                warn(f'In "{column.name}", the levels {listing(alike)} look alike, but were kept apart.')
-        elif not np.isfinite(self.sums).all():
-            raise ShiftkitError(f'The numbers in "{column.name}" are too large to compute with. Rescale them.')
-        elif self.sums[0] > 0:
-            _, shift, square = self.sums / self.sums[0]
-            column.mean = float(self.pivot + shift)
-            spread = float(np.sqrt(max(square - shift**2, 0.0)))
-            # Rounding noise in a constant column must not be blown up to unit variance.
-            column.scale = spread if spread > 1e-14 * abs(column.mean) else 1.0
-        return column

@@ -9,24 +9,29 @@ import pandas as pd
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.numbers import MISSING_WORDS, TRUTH_WORDS, as_text, is_numeric, looks_numeric
 from shiftkit.data.places import origin_of
+from shiftkit.data.sparse import is_packed
 
-ColumnKind: TypeAlias = Literal["number", "category", "date", "id", "empty"]
+ColumnKind: TypeAlias = Literal["number", "category", "date", "id", "empty", "sparse"]
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
 _DAY = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d{4}|\d\d)"
-    rf"|\d{{1,2}}(?:st|nd|rd|th|\.)?[- ]{_MONTH},?[- ]\d{{2,4}}|{_MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{2,4}}"
+    rf"|\d{{1,2}}(?:st|nd|rd|th|\.)?[- ]{MONTH},?[- ]\d{{2,4}}|{MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{2,4}}"
 )
-_DATE = rf"(?:[a-z]+, )?(?:{_DAY})(?:,?[ t]{_TIME})?|{_TIME}"
-_ID_NAME = re.compile(r"(?i:^(?:.*[ _.-])?(?:id|uuid|index)$|^id[ _.-]|^unnamed: \d+$)|[a-z]I[dD]$")
+DATE = rf"(?:[a-z]+, )?(?:{_DAY})(?:,?[ t]{TIME})?|{TIME}"
+_ID_NAME = re.compile(r"(?i:^(?:.*[ _.-])?(?:id|uuid)$|^(?:row[ _.-]?)?index$|^id[ _.-]|^unnamed: \d+$)|[a-z]I[dD]$")
+_INDEX_NAME = re.compile(r"(?i)[ _.-]index$")
 _FEW_LEVELS = 50  # A convention: the states of the USA are still a category.
+_UNTIED = 5_000  # So many values of a measure would have a tie, unless it has eight digits.
 
 
 def kind_of(column: pd.Series) -> ColumnKind:
     """Decide from a sample of the source's rows. The target and new rows are then read the same way."""
     if column.dtype.kind == "c":
         raise ShiftkitError(f'Complex data not supported: the column "{column.name}" holds complex numbers.')
+    if is_packed(column):
+        return "sparse"
     if column.name in origin_of(column).row_names:
         return "id"
     if column.dtype.kind in "mM":
@@ -34,7 +39,7 @@ def kind_of(column: pd.Series) -> ColumnKind:
     if is_numeric(column):
         if column.isna().all():
             return "empty"
-        return "id" if _named_id(column) and (column.dropna() % 1 == 0).all() else "number"
+        return "id" if _named_id(column.dropna()) else "number"
     text = as_text(column)
     lower = text.str.lower()
     filled = ~lower.isin(MISSING_WORDS)
@@ -42,7 +47,7 @@ def kind_of(column: pd.Series) -> ColumnKind:
         return "category" if text.nunique() > 1 else "empty"
     text, lower = text[filled], lower[filled]
     distinct = pd.Series(lower.unique())
-    if distinct.str.fullmatch(_DATE).mean() > 0.5:
+    if distinct.str.fullmatch(DATE).mean() > 0.5:
         return "date"
     if distinct.isin(list(TRUTH_WORDS)).all():
         return "number"
@@ -55,8 +60,16 @@ def kind_of(column: pd.Series) -> ColumnKind:
 
 
 def _named_id(column: pd.Series) -> bool:
-    """Numbers alone cannot show that they are ids, so the name must say so."""
-    return bool(_ID_NAME.search(str(column.name))) and column.nunique() > max(2, len(column) / 4)
+    """Numbers alone cannot show that they are ids, so the name must say so. A fraction is never one."""
+    name = str(column.name)
+    if not (_ID_NAME.search(name) or _INDEX_NAME.search(name)) or column.nunique() <= max(2, len(column) / 4):
+        return False
+    text = as_text(column).str.removesuffix(".0")
+    whole = text.str.fullmatch("-?[0-9]+").all() or (is_numeric(column) and (column % 1 == 0).all())
+    if _ID_NAME.search(name):
+        return bool(whole or not looks_numeric(text).all())
+    # A measure such as price_index has ties or wide gaps. A count of rows has neither, but for gaps in a large sample.
+    return bool(whole and column.is_unique and (len(column) > _UNTIED or np.ptp(text.astype(float)) < 1.5 * len(text)))
 
 
 def _holds_numbers(text: pd.Series, distinct: pd.Series) -> bool:

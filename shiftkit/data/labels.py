@@ -70,10 +70,15 @@ def infer_task(column: pd.Series, task: str | None) -> str:
 def classes_of(y: Array, name: str) -> Array:
     """The sorted classes among labels."""
     classes = np.sort(pd.unique(y))
-    if len(classes) > limits.LEVELS or (y.dtype.kind == "f" and (classes % 1 != 0).any()):
+    if len(classes) > limits.CLASSES or (y.dtype.kind == "f" and (classes % 1 != 0).any()):
         raise ShiftkitError(
             f'Unknown label type: "{name}" has {len(classes):,} distinct values and looks continuous, or like '
-            f"an id. Classes are text or whole numbers, at most {limits.LEVELS:,}. Check {flag('task')}."
+            f"an id. Classes are text or whole numbers, at most {limits.CLASSES:,}. Check {flag('task')}."
+        )
+    if len(y) * len(classes) > limits.ENCODED_CELLS:
+        raise ShiftkitError(
+            f'{len(y):,} rows of the {len(classes):,} classes of "{name}" exceed the limit of '
+            f"{limits.ENCODED_CELLS:,} cells. Use fewer rows, or merge classes."
         )
     if y.dtype.kind == "O" and len({level_key(level) for level in classes}) < len(classes):
         warn(f'Some classes of "{name}" look alike, but were kept apart: {listing(classes)}.')

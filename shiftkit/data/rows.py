@@ -1,6 +1,6 @@
 """Rows as a weight estimator sees them: typed, encoded on demand, and summed block by block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -11,8 +11,10 @@ import pandas as pd
 from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
 from shiftkit.base.errors import ContractError, ShiftkitError
 from shiftkit.data.computed import Computed, evaluated
-from shiftkit.data.encoding import Encoder, LazyEncoder
+from shiftkit.data.encoding import Column, Encoder
+from shiftkit.data.features import LazyEncoder
 from shiftkit.data.labels import read_label
+from shiftkit.data.missing import Codes
 from shiftkit.data.places import column_of
 from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
@@ -44,6 +46,8 @@ class Rows:
         """The label's column in `frame`, if the estimator may read it."""
         self.n_jobs = n_jobs
         self._pending: Computed | None = None
+        self.held_out: dict[int, Vector] = {}
+        """By a score's position in the encoder, its cross-fitted values, or NaN for rows that it never saw."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -69,6 +73,10 @@ class Rows:
         return self._encoder if isinstance(self._encoder, Encoder) else self._encoder.fitted
 
     @property
+    def missing_codes(self) -> Codes | None:
+        return self._encoder.missing
+
+    @property
     def features(self) -> list[str]:
         """For each column of `X`, the name of the column that it came from."""
         return self.encoder.features
@@ -86,9 +94,16 @@ class Rows:
     @cached_property
     def X(self) -> Matrix:
         """Standardised numbers and 0/1 columns, without gaps. Read-only."""
-        X = self.encoder.matrix(self.cells, len(self))
+        X = self.matrix()
         X.flags.writeable = False
         return X
+
+    def matrix(self, *, scaled: bool = True) -> Matrix:
+        """A new array like `X`, or with the numbers in their own units."""
+        cells = list(self.cells)
+        for at, values in self.held_out.items():
+            cells[at] = np.where(np.isnan(values), cells[at], values)
+        return self.encoder.matrix(cells, len(self), scaled=scaled)
 
     @cached_property
     def y(self) -> Array:
@@ -114,6 +129,22 @@ class Rows:
         held, pending = (None, weights) if isinstance(weights, Computed) else (weights, None)
         rows = self._derived(self.table, replace(self.sampling, weights=held), slice(None))
         rows._pending = pending
+        return rows
+
+    def with_scores(self, scores: Sequence[tuple[Column, Vector]]) -> "Rows":
+        """The same rows with further features, and the values that `X` is to have for each."""
+        columns = self.encoder.columns
+        rows = self.read_with(replace(self.encoder, columns=[*columns, *(column for column, _ in scores)]))
+        rows.held_out = self.held_out | {len(columns) + at: values for at, (_, values) in enumerate(scores)}
+        return rows
+
+    def read_with(self, encoder: Encoder) -> "Rows":
+        """The same rows under an encoder that may have further features."""
+        if len(encoder.columns) == len(self.encoder.columns):
+            return self
+        rows = Rows(self.table, encoder, self.sampling, self.label, self.n_jobs)
+        if "cells" in vars(self):
+            rows.cells = [*self.cells, *(column.read(self.frame) for column in encoder.columns[len(self.cells) :])]
         return rows
 
     def take(self, positions: Array) -> "Rows":
@@ -165,6 +196,7 @@ class Rows:
     def _derived(self, table: Table, sampling: Sampling, which: Array | slice) -> "Rows":
         rows = Rows(table, self._encoder, sampling, self.label, self.n_jobs)
         rows._pending = self._pending and self._pending[which]
+        rows.held_out = {at: values[which] for at, values in self.held_out.items()}
         if "cells" in vars(self):
             rows.cells = [values[which] for values in self.cells]
         return rows

@@ -12,9 +12,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from shiftkit.base.arrays import Array
-from shiftkit.base.errors import ShiftkitError
+from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.decoding import note_encoding
 from shiftkit.data.places import Origin, column_of, find_column, origin_of
+from shiftkit.data.sparse import frame_of
 from shiftkit.parallel.tasks import run
 
 BLOCK_ROWS = 65_536  # PyArrow's own size of a batch.
@@ -158,7 +159,7 @@ def as_table(rows: Any, name: str) -> Table:
 
 def as_frame(rows: Any, name: str) -> pd.DataFrame:
     if sparse.issparse(rows):
-        raise ShiftkitError(f"A sparse matrix is not supported as {name}. Pass X.toarray().")
+        rows = frame_of(rows, name)
     if isinstance(rows, str) or hasattr(rows, "__fspath__"):
         raise ShiftkitError(f'Give rows as {name}, not the name of a file: shiftkit.read("{rows}") reads one.')
     if hasattr(rows, "to_pandas"):
@@ -201,6 +202,7 @@ def per_row(values: Any, table: Table, name: str) -> pd.Series:
     """One value for each row of a table, given as the name of a column or as the values themselves."""
     if isinstance(values, str):
         return table.column(values)
+    indexed = isinstance(values, pd.Series | pd.DataFrame)
     if hasattr(values, "to_pandas"):
         values = values.to_pandas()
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -217,8 +219,20 @@ def per_row(values: Any, table: Table, name: str) -> pd.Series:
         )
     if len(values) != len(table):
         raise ShiftkitError(f"{table.name} has {len(table):,} rows, but {name} has {len(values):,} values.")
+    if indexed and isinstance(table, MemoryTable) and _other_rows(values.index, table.frame):
+        warn(
+            f"The index of {'a Series' if values.name is None else listing([values.name])} is not that of "
+            f"{table.name}, so it may belong to other rows. They were paired by position. If that is meant, "
+            "pass .to_numpy()."
+        )
     values = values.infer_objects().rename(name if not values.name else str(values.name))
     return values.set_axis(table.frame.index) if isinstance(table, MemoryTable) else values
+
+
+def _other_rows(index: pd.Index, frame: pd.DataFrame) -> bool:
+    """Rows that came as an array have no index of the user's."""
+    unnamed = frame.columns[0].startswith("x0") and frame.index.equals(pd.RangeIndex(len(frame)))
+    return not (unnamed or index.equals(frame.index))
 
 
 def _reordered(ours: pd.Index, theirs: pd.Index) -> bool:

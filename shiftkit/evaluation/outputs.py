@@ -13,6 +13,7 @@ from shiftkit.base.errors import ShiftkitError, blaming, flag, listing, suggesti
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.labels import classes_of, infer_task, read_label, refuse_missing
 from shiftkit.data.levels import UNKNOWN, factorize, level_text, match_levels
+from shiftkit.data.missing import blanked_table
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
@@ -104,7 +105,7 @@ class FittedModel(Scorer):
         if isinstance(model, ShiftModel):
             encoder = model.inputs_.encoder
             self.columns = encoder.order if model.inputs_.form == "whole" else encoder.names
-            if fingerprint(Rows(table, encoder)) == model.fingerprint_:
+            if fingerprint(Rows(blanked_table(table, encoder.missing), encoder)) == model.fingerprint_:
                 warn("The model was trained on these very rows, so its metric is too good. Use other rows.")
         as_given = not (self.columns or isinstance(X, Table))
         self.source = self.judged(self._predict(X if as_given else self._inputs(table)), labels)

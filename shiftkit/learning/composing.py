@@ -12,6 +12,7 @@ from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, flag, suggestion, warn
 from shiftkit.data.labels import classes_of, read_label
 from shiftkit.data.rows import Rows
+from shiftkit.data.scores import outcomes_of, scored
 from shiftkit.data.tables import MemoryTable
 from shiftkit.learning.inputs import Inputs
 from shiftkit.learning.predictor import Trainer
@@ -42,6 +43,8 @@ class TrainingData:
         y = read_label(table.column(problem.label), task)
         classes = classes_of(y, problem.label) if task == "classification" else None
         rows = Rows(table, problem.encoder().usable(table.name), problem.sampling, n_jobs=problem.n_jobs)
+        if rows.encoder.readers:
+            rows = scored(rows, outcomes_of(y, classes=classes is not None), problem.seed)
         return cls(rows, y if classes is not None else y.astype(np.float64), task, classes, problem.seed, resample)
 
     def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:

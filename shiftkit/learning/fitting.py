@@ -45,7 +45,8 @@ def fit(
     drawn = {key: given.pop(key, None) for key in RowSettings.__annotations__}
     cls = ShiftRegressor if task == "regression" else ShiftClassifier
     model = cls(weights, learner, combiner, random_state, n_jobs, resample=resample, tune=tune, **given)
-    model.fit(table, y, target, sample_weight, **drawn).summary_["warnings"][:0] = warnings
+    summary = model.fit(table, y, target, sample_weight, **drawn).summary_
+    summary["warnings"] = list(dict.fromkeys([*warnings, *summary["warnings"]]))
     return model
 
 

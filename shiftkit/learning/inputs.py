@@ -26,18 +26,20 @@ class Inputs:
     def for_estimator(cls, encoder: Encoder, estimator: Any) -> "Inputs":
         parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
         names = [type(part).__name__ for part in parts]
+        if any(column.source != column.name for column in encoder.columns):
+            return cls(encoder, "unscaled")  # No frame stands for a wide sparse matrix.
         if any(isinstance(part, ColumnTransformer) for part in parts):
             return cls(encoder, "whole")
         encodes = any(name.endswith("Encoder") for name in names)
         encodes = encodes or isinstance(next(iter(parts[1:]), None), FunctionTransformer)
         fills = any(name.endswith("Imputer") for name in names) or _allows_gaps(estimator)
-        numeric = all(column.levels is None for column in encoder.columns)
+        numeric = all(column.is_number for column in encoder.columns)
         complete = not any(column.missing for column in encoder.columns)
         return cls(encoder, "frame" if encodes or (numeric and (complete or fills)) else "unscaled")
 
     def of(self, rows: Rows) -> Any:
         if self.form in ("scaled", "unscaled"):
-            return self.encoder.matrix(rows.cells, len(rows), scaled=self.form == "scaled")
+            return rows.matrix(scaled=self.form == "scaled")
         frame = self.encoder.typed(rows.frame, rows.cells)
         if self.form == "whole":
             for name in self.encoder.left_out:

@@ -16,7 +16,9 @@ from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, counted, listing, warn
 from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
+from shiftkit.data.missing import blanked_table
 from shiftkit.data.rows import Rows
+from shiftkit.data.sparse import stored_like, width_of
 from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
@@ -69,7 +71,7 @@ class ShiftModel(Result, BaseEstimator):
         if y is None:
             raise ShiftkitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not _has_names(X):
-            check_array(X, dtype=None, ensure_all_finite=False)
+            check_array(X, accept_sparse=["csr"], dtype=None, ensure_all_finite=False)
         if not isinstance(y, str) and not _has_names(y):
             y = column_or_1d(y, warn=True)
         settings = {key: getattr(self, key) for key in (*ModelSettings.__annotations__, "random_state", "n_jobs")}
@@ -94,7 +96,7 @@ class ShiftModel(Result, BaseEstimator):
         self.has_probabilities_ = hasattr(trainer.estimator, "predict_proba")
         if data.classes is not None:
             self.classes_ = data.classes
-        self.n_features_in_ = len(problem.given_columns)
+        self.n_features_in_ = width_of(problem.given_columns)
         self.source_columns_ = problem.given_columns
         self.fingerprint_ = fingerprint(data.rows)
         names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
@@ -120,7 +122,7 @@ class ShiftModel(Result, BaseEstimator):
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = self._table(X)
+        table = blanked_table(self._table(X), self.inputs_.encoder.missing)
         with one_thread():
             importance = self.importance_(table, self.n_jobs) if self.importance_ else None
             # Importance travels with the blocks in place of weights.
@@ -145,11 +147,11 @@ class ShiftModel(Result, BaseEstimator):
         if _has_names(X) and not isinstance(X, pd.Series):
             return as_table(X, "the new rows")
         if self.n_features_in_ > 1 or np.ndim(X) > 1:
-            check_array(X, dtype=None, ensure_all_finite=False)
-        table = as_table(X, "the new rows")
-        if len(table.columns) != self.n_features_in_:
+            check_array(X, accept_sparse=["csr"], dtype=None, ensure_all_finite=False)
+        table = as_table(stored_like(X, self.source_columns_), "the new rows")
+        if (width := width_of(table.columns)) != self.n_features_in_:
             raise ShiftkitError(
-                f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
+                f"X has {width} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input: {listing(self.source_columns_)}."
             )
         if self.n_features_in_ > 1 and table.columns != self.source_columns_:
@@ -198,7 +200,7 @@ class ShiftModel(Result, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 

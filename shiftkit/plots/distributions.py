@@ -5,10 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.places import find_column
+from shiftkit.data.readers import LENGTH
 from shiftkit.plots import canvas
 from shiftkit.plots.canvas import Sides
 from shiftkit.plots.gaps import largest_gaps
@@ -53,7 +55,7 @@ def _shares(weights: Weights, name: str) -> pd.DataFrame:
             for at in range(len(lines))
         ]
     ]
-    shares = shares.set_index("level")[list(_SIDES)]
+    shares = shares.set_index("level")[list(_SIDES)].drop(index=LENGTH, errors="ignore")
     if not variable.figures:
         # Published levels have an order that means something; those of rows come as they were met.
         shares = shares.loc[sorted(shares.index.unique(), key=_natural)]
@@ -83,19 +85,24 @@ def _draw_shares(ax: Axes, shares: pd.DataFrame) -> None:
 
 
 def _draw_numbers(ax: Axes, weighing: Weights, name: str) -> None:
-    sides, figures = numbers_of(weighing, name), weighing.target.variable(name).figures
+    sides, variable = numbers_of(weighing, name), weighing.target.variable(name)
+    figures = variable.figures
     pooled = np.concatenate([values for values, _ in sides.values()])
     distinct = np.unique(pooled)
     if not len(distinct):
         ax.plot([], [], " ", label="No values among the rows drawn")
     elif len(distinct) <= _FEW_VALUES and not figures:
+        labels = [str(np.datetime64(int(v), "D")) if variable.is_date else canvas.value_text(v) for v in distinct]
         totals = pd.DataFrame({
             side: [weights[values == value].sum() for value in distinct] for side, (values, weights) in sides.items()
-        }, index=[canvas.value_text(value) for value in distinct])  # fmt: skip
+        }, index=labels)  # fmt: skip
         _draw_shares(ax, totals / totals.sum())
     else:
         canvas.histograms(ax, sides, _edges(pooled, sides))
         canvas.number_ticks(ax.xaxis)
+        if variable.is_date:
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         # Published figures give no distribution, only a point of it.
         if figure := next((figure for figure in figures if figure.statistic != "sd"), None):
             detail = figure.detail if figure.statistic == "quantile" else "mean"

@@ -12,12 +12,15 @@ import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, collecting, flag, warn
 from shiftkit.data.decoding import naming_encodings
-from shiftkit.data.encoding import LazyEncoder
+from shiftkit.data.features import LazyEncoder
+from shiftkit.data.missing import blanked_column, blanked_table, codes_for, read_codes
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import read_sampling
+from shiftkit.data.suspects import screen
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.parallel.tasks import one_thread
-from shiftkit.problem.settings import Names, RowSettings
+from shiftkit.problem.columns import check_coded_columns, declared_kinds, named, screen_target, with_published_columns
+from shiftkit.problem.settings import RowSettings
 from shiftkit.strategies.contracts import WeightEstimator
 from shiftkit.strategies.specs import name_of, resolve
 from shiftkit.targets.target import BoundTarget, Target
@@ -76,6 +79,7 @@ class Problem:
     """
 
     warnings: list[str]
+    _screened = False
 
     def __init__(
         self, X: Any, y: Any, target: Target | None, weights: Any, reserved: Sequence[Any] = (), **settings: Any
@@ -90,11 +94,16 @@ class Problem:
         self.trim, self.n_jobs, self.seed = _checked(*map(settings.get, ("trim", "n_jobs", "random_state")))
         self.table = table = as_table(X, "the source")
         drawn: dict[str, Any] = {key: settings.get(key) for key in ("sample_weight", *RowSettings.__annotations__)}
-        self.sampling, self.target = read_sampling(table, *drawn.values()), target.loaded()
+        self.missing = read_codes(settings.get("missing"))
+        self.target = target.loaded().blanked(self.missing)
         names = {key: copied_column(given, table) for key, given in drawn.items() if given is not None}
         self.sampling_names = {key: name or "(array)" for key, name in names.items()}
         self.given_columns = [name for name in table.columns if not (isinstance(y, str) and name == table.find(y))]
         self.label = self._join_label(y)
+        self.table = with_published_columns(self.table, self.target)
+        check_coded_columns(self.missing, self.table, self.target, reserved)
+        self.table = blanked_table(self.table, self.missing, [*drawn.values(), *self.estimator.reserved_columns()])
+        self.sampling = read_sampling(self.table, *drawn.values())
         roles = [
             self.label,
             own_column(y, table),
@@ -102,11 +111,12 @@ class Problem:
             *names.values(),
         ]
         roles += [copied_column(given, table) for given in (*self.estimator.reserved_columns(), *reserved)]
-        apart = {self.table.find(name) for name in roles if name} | set(self._named(settings.get("ignore")))
-        chosen = self._named(settings.get("columns")) or table.columns
+        apart = {self.table.find(name) for name in roles if name} | set(named(settings.get("ignore"), self.table))
+        chosen = named(settings.get("columns"), self.table) or table.columns
         self.features = [name for name in table.columns if name in chosen and name not in apart]
+        categorical, dates, text = declared_kinds(settings, self.table)
         self.encoder = LazyEncoder(
-            table.only(self.features), self._named(settings.get("categorical")), self.sampling.weights
+            self.table.only(self.features), categorical, self.sampling.weights, dates, text, self.missing, self.n_jobs
         )
         if (name := own_column(y, table)) and not copied_column(y, table):
             warn(
@@ -114,10 +124,12 @@ class Problem:
                 "To keep the column as a feature, rename the Series."
             )
 
-    def _named(self, names: Names) -> list[str]:
-        if names is None:
-            return []
-        return [self.table.find(name) for name in ([names] if isinstance(names, str) else names)]
+    def outcome(self, column: pd.Series) -> pd.Series:
+        """Values for each row, such as `per_row` gives, without the codes for a missing one."""
+        column = blanked_column(column, codes_for(name := str(column.name), self.missing))
+        if name != self.label and name not in self.encoder.categorical:
+            screen(MemoryTable(column.to_frame(name), self.table.name), [name])
+        return column
 
     def _join_label(self, y: Any) -> str | None:
         """The label lives in the table, so that figures and links can name it like any column."""
@@ -156,11 +168,18 @@ class Problem:
         if self.label is None and estimator.reads_label:
             raise ShiftkitError(f'"{name_of(estimator)}" needs the label. Give it with --label (y= in Python).')
         if self.label and estimator.depends_on_label(target.shift):
-            return Weighing(estimator, target, True)
+            return self._screen(Weighing(estimator, target, True))
         source.label = None
         if self.label and not target.needs(self.label):
             source.table = self.table.only([name for name in self.table.columns if name != self.label])
-        return Weighing(estimator, target, False)
+        return self._screen(Weighing(estimator, target, False))
+
+    def _screen(self, weighing: Weighing) -> Weighing:
+        """Warn, once, of values that look like codes for a missing one."""
+        if not self._screened:
+            self._screened = True
+            screen_target(weighing.target, self.table, self.label, self.encoder)
+        return weighing
 
 
 def _checked(trim: Any, n_jobs: Any, random_state: Any) -> tuple[Any, Any, int]:

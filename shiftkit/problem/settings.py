@@ -1,7 +1,7 @@
 """The options that every public function shares. A new one is declared here, and read from `Problem.settings`."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypedDict, TypeVar, cast
 
@@ -15,6 +15,9 @@ class ModelSettings(TypedDict, total=False):
     columns: Names
     ignore: Names
     categorical: Names
+    dates: Names | Mapping[str, str | None]
+    text: Names
+    missing: Any
     trim: float | None
 
 

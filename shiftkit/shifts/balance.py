@@ -74,7 +74,7 @@ def balance_of_features(source: Rows, weights: Vector, rows_of_target: Rows | No
         spreads = _share_spread(start, end)
         if column.levels is None:
             spreads[0] = column.scale
-        levels = [*(["mean"] if column.levels is None else column.levels), MISSING_LEVEL, UNKNOWN_LEVEL]
+        levels = [*([column.line] if column.levels is None else column.levels), MISSING_LEVEL, UNKNOWN_LEVEL]
         for at, line in enumerate(zip(levels, start, _lines(second), end, spreads, strict=True)):
             if at < len(levels) - 2 or start[at] > 0 or end[at] > 0:
                 rows.append((column.name, *line))

@@ -98,7 +98,7 @@ def differences_of_rows(shift: Shift, balance: pd.DataFrame | None = None, value
 
     With `balance`, the means and shares are those of all rows. With the final weights, gaps are measured after too.
     """
-    most = _most(len(shift.source.features))
+    most = _most(shift.source.encoder.n_lines)
     positions = counting_positions(shift.source, most, shift.seed)
     source = part_of(shift.source, positions)
     target = part_of(shift.target, counting_positions(shift.target, most, shift.seed + 1))
@@ -167,7 +167,7 @@ def _with_all_levels(gaps: Gaps) -> Gaps:
 
 def _in_whole(means: Means, side: str, growth: float, column: Column, lines: pd.DataFrame) -> Means:
     known: dict[str, Any] = dict(zip(lines["level"], lines[side], strict=True))
-    levels = ["mean", MISSING_LEVEL] if column.levels is None else [*column.levels, MISSING_LEVEL, UNKNOWN_LEVEL]
+    levels = [column.line, MISSING_LEVEL] if column.levels is None else [*column.levels, MISSING_LEVEL, UNKNOWN_LEVEL]
     values, shares = np.array([known.get(level, 0.0) for level in levels]), np.ones(len(levels), bool)
     if column.levels is None:
         values[0], shares[0] = (values[0] - column.mean) / column.scale, False

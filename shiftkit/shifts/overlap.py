@@ -39,7 +39,7 @@ def overlap_of_figures(shift: Shift, balance: pd.DataFrame) -> Overlap:
 
 def overlap_of_rows(shift: Shift) -> Overlap:
     """Levels, ranges and combinations that the source lacks. Warns of them, and refuses if that is all the target."""
-    names, reach = shift.source.encoder.names, _reach(shift.source)
+    names, reach = [column.name for column in shift.source.encoder.columns], _reach(shift.source)
     most = int(np.clip(_SEARCHED_CELLS // len(shift.source.features), 200, _SEARCHED_ROWS))
     source, target = (
         part_of(side, counting_positions(side, most, shift.seed)) for side in (shift.source, shift.target)
@@ -55,8 +55,9 @@ def overlap_of_rows(shift: Shift) -> Overlap:
     share = float(anywhere / len(shift.target))
     worst = [at for at in np.argsort(-shares, kind="stable") if counted[at] and shares[at] >= shares[counted].max() / 5]
     if share > _HOPELESS:
+        where = listing(dict.fromkeys(names[at] for at in worst))
         raise ShiftkitError(
-            f"The target lies wholly outside the source in {listing(names[at] for at in worst)}, so no weights can "
+            f"The target lies wholly outside the source in {where}, so no weights can "
             f"stand for it. Check the units and spellings in both, or leave such columns out with {flag('ignore')}."
         )
     for name in dict.fromkeys(name for name, _ in levels):

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shiftkit.base import limits
 from shiftkit.base.arrays import Vector
+from shiftkit.base.errors import ShiftkitError, flag
 from shiftkit.data.encoding import Column
 from shiftkit.data.levels import UNKNOWN
 from shiftkit.data.rows import Rows
@@ -52,11 +54,18 @@ def profiles_of(rows: Rows) -> list[Profile]:
 
 def figures_of(rows: Rows) -> list[Figure]:
     """Means, and shares among the known levels."""
+    if (lines := rows.encoder.n_lines) > limits.ENCODED_COLUMNS:
+        raise ShiftkitError(
+            f"The rows have {lines:,} means and shares to match; the limit is {limits.ENCODED_COLUMNS:,}. "
+            f"Leave columns out with {flag('ignore')}, or use the default weights."
+        )
     figures = []
     for profile in profiles_of(rows):
-        name, levels, total = profile.column.name, profile.column.levels, float(profile.values.sum())
-        if levels is None and np.isfinite(total):
-            figures.append(Figure(name, "mean", total))
+        column = profile.column
+        name, levels, total = column.name, column.levels, float(profile.values.sum())
+        if levels is None and np.isfinite(total) and not column.score:
+            name = name if column.line == "mean" else f"{name}: {column.line}"
+            figures.append(Figure(name, "mean", total, function=column if column.reader else None))
         elif levels and total > 0:
             shares = (profile.values / total).tolist()
             figures += [Figure(name, "share", share, level) for level, share in zip(levels, shares, strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 from shiftkit.base.arrays import Array, Matrix, Vector, deal_folds, random_positions
 from shiftkit.data.rows import Rows
 from shiftkit.parallel.folds import cross_fit
+from shiftkit.shifts.scoring import predicting
 from shiftkit.shifts.shift import Shift
 from shiftkit.targets.intervals import Linearised, Noise
 from shiftkit.targets.means import TargetMean
@@ -32,6 +33,7 @@ def doubly_robust_mean(
     if (n_rows := np.count_nonzero(source.weights)) < _FEWEST_ROWS or not np.ptp(values):
         residuals = values - (mean := float(shares @ values))
         return TargetMean("weighted mean", Linearised(mean, [Noise.of(source.sampling, shares, residuals)]), residuals)
+    source, target = predicting(shift, values[:, None])
     fold = deal_folds(len(values), _FOLDS, shift.seed, clusters=source.sampling.units.clip(0))
     work = partial(_fit_without, models if n_rows >= _FOREST_ROWS else [ridge], source, values, shift.seed)
     ((fitted, held_out),) = cross_fit([work], fold, source.n_jobs, "Modelling the outcome", threads=True)

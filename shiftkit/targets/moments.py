@@ -1,13 +1,17 @@
 """The target as published figures."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, counted
+from shiftkit.base.errors import ShiftkitError, counted, flag, listing
+from shiftkit.data.missing import Codes, codes_for, is_code
 from shiftkit.data.places import Origin
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import as_table
@@ -102,6 +106,22 @@ class Moments(Target):
         """The figures as the table that `from_table` and the command line read."""
         return pd.DataFrame(self.records())
 
+    def blanked(self, codes: Codes) -> "Moments":
+        """A share that is published for a code is left out, and the others are shares of the rest."""
+        kept = [figure for figure in self.figures if not (codes and _is_of_code(figure, codes))]
+        if len(kept) == len(self.figures):
+            return self
+        totals: defaultdict[str, float] = defaultdict(float)
+        for figure in kept:
+            totals[figure.subject] += figure.value * (figure.statistic == "share")
+        if lost := {
+            figure.subject for figure in self.figures if figure.statistic == "share" and not totals[figure.subject]
+        }:
+            raise ShiftkitError(f"All the shares of {listing(lost)} are of codes in {flag('missing')}. Check them.")
+        result = copy(self)
+        result.figures = [replace(f, value=f.value / totals[f.subject]) if f.statistic == "share" else f for f in kept]
+        return result
+
     def bind(self, source: Rows, seed: int, trim: float | None) -> BoundTarget:
         return BoundMoments(Shift(source, self, seed, trim))
 
@@ -114,3 +134,8 @@ class Moments(Target):
     def __repr__(self) -> str:
         variables = ", ".join(dict.fromkeys(figure.variable for figure in self.figures))
         return f"Moments({counted(len(self.figures), 'figure')} on {variables})"
+
+
+def _is_of_code(figure: Figure, codes: Codes) -> bool:
+    cell = zip(figure.variable.split("*"), figure.level.split("*"), strict=False)
+    return figure.statistic == "share" and any(is_code(level.strip(), codes_for(name, codes)) for name, level in cell)

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.cells import looks_like_cells, people_of_cells
-from shiftkit.data.encoding import fit_encoder
+from shiftkit.data.features import LazyEncoder
+from shiftkit.data.missing import Codes, blanked_column, blanked_table, codes_for
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling, read_sampling
@@ -65,13 +66,24 @@ class Sample(Target):
         """The weighted means of the numeric columns and the shares of the others."""
         table, weights = self.opened()
         table = table.only([table.find(name) for name in columns or table.columns])
-        encoder = fit_encoder(table, [table.find(name) for name in categorical or ()], weights)
+        encoder = LazyEncoder(table, [table.find(name) for name in categorical or ()], weights)
         return Moments._of(figures_of(Rows(table, encoder, weights)))
 
     def loaded(self) -> "Sample":
         if not isinstance(self.moments, Moments | None):
             raise ShiftkitError(f"Give the figures of a Sample as shiftkit.Moments, not {type(self.moments).__name__}.")
         return replace(self, rows=as_table(self.rows, "the target"))
+
+    def own_columns(self) -> list[str]:
+        return [*self.rows.columns, *filter(None, [getattr(self.labels, "name", None)])]
+
+    def blanked(self, codes: Codes) -> "Sample":
+        labels = self.labels
+        if codes and not isinstance(labels, str | None):
+            labels = per_row(labels, self.rows, "labels")
+            labels = blanked_column(labels, codes_for(str(labels.name), codes))
+        rows = blanked_table(self.rows, codes, (self.weights, self.strata, self.clusters, self.fpc, self.counts))
+        return replace(self, rows=rows, labels=labels, moments=self.moments and self.moments.blanked(codes))
 
     def roles(self, source: Table, strata: str | None) -> list[str | None]:
         ids = [match_column(name, source.columns) for name in (self.clusters, self.labels) if isinstance(name, str)]

@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Protocol
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
+from shiftkit.data.dates import DAYS
+from shiftkit.data.missing import Codes
+from shiftkit.data.readers import Words
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table
 from shiftkit.moments.figures import Figure
@@ -26,6 +29,14 @@ class Target:
 
     def loaded(self) -> "Target":
         """The same target, ready to be asked many times."""
+        return self
+
+    def own_columns(self) -> list[str]:
+        """The columns of any rows that it has."""
+        return []
+
+    def blanked(self, codes: Codes) -> "Target":
+        """The same loaded target, with the codes for a missing value taken as missing."""
         return self
 
     def roles(self, source: Table, strata: str | None) -> list[str | None]:
@@ -64,6 +75,8 @@ class Variable:
     """Its numbers, from a frame of `needed`, or else of `columns`. None for a variable that has shares."""
     needed: Sequence[str] = ()
     figures: Sequence[Figure] = ()
+    is_date: bool = False
+    """Whether its numbers are days since 1970."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +133,8 @@ class BoundTarget:
 
     def variable(self, name: str) -> Variable:
         column = next(column for column in self.shift.source.encoder.columns if column.name == name)
-        return Variable([name], column.read if column.levels is None else None)
+        has_shares = column.levels is not None or isinstance(column.reader, Words)
+        return Variable([column.source], None if has_shares else column.read, is_date=column.line == DAYS)
 
     def missing(self) -> dict[str, int]:
         return {column.name: column.missing for column in self.shift.source.encoder.columns if column.missing}

@@ -11,10 +11,12 @@ from sklearn.base import clone
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, blaming, collecting, counted, flag, warn
 from shiftkit.data.encoding import Encoder
+from shiftkit.data.missing import blanked_table
 from shiftkit.data.rows import Rows, one_number_each
 from shiftkit.data.tables import Table
 from shiftkit.moments.figures import Figure
 from shiftkit.shifts.margins import raked
+from shiftkit.shifts.scoring import with_scores
 from shiftkit.shifts.shift import Shift
 from shiftkit.strategies.contracts import WeightEstimator
 from shiftkit.strategies.registry import registry
@@ -57,7 +59,7 @@ class Importance:
         if not estimator.weighs_new_rows:
             raise ShiftkitError(f"{_owner(estimator)} weighs only the rows that it was fitted on.")
         with blaming(_owner(estimator)):
-            rows = Rows(table, self.encoder, None, self.label, n_jobs)
+            rows = Rows(blanked_table(table, self.encoder.missing), self.encoder, None, self.label, n_jobs)
             values = rows.map(estimator.importance)
         for raking in self.rakings:
             values *= rows.map(raking.importance)
@@ -75,22 +77,23 @@ class Importance:
             return fit_importance(clone(self.estimator), shift)[1]
 
 
-def _fit(estimator: WeightEstimator, shift: Shift) -> bool:
-    """Whether it saw every row."""
+def _fit(estimator: WeightEstimator, shift: Shift) -> tuple[Shift, bool]:
+    """The shift as the fitted estimator reads it, and whether it saw every row."""
+    fitting, shift = (shift, shift) if estimator.always_equal else with_scores(shift, of_label=estimator.reads_label)
     if estimator.streams or all(side.in_memory for side in shift.sides):
-        estimator.fit(shift)
-        return True
+        estimator.fit(fitting)
+        return shift, True
     if not estimator.weighs_new_rows:
         raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
     warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
-    estimator.fit(shift.sample(STAND_IN_ROWS))
-    return False
+    estimator.fit(fitting.sample(STAND_IN_ROWS))
+    return shift, False
 
 
 def fit_unscaled(estimator: WeightEstimator, shift: Shift) -> Importance:
     """Fit the estimator, without weighing the source."""
     with blaming(_owner(estimator)):
-        _fit(estimator, shift)
+        shift, _ = _fit(estimator, shift)
         return Importance(estimator, _encoder_of(estimator, shift.source), shift.source.label, 1.0, np.inf)
 
 
@@ -104,9 +107,10 @@ def too_few_for(cap: float) -> ShiftkitError:
 
 def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance, Vector]:
     """Fit the estimator. The source's importance comes back with mean 1 under the design weights."""
-    source = shift.source
     with blaming(_owner(estimator)):
-        raw = estimator.source_importance(shift) if _fit(estimator, shift) else source.map(estimator.importance)
+        shift, whole = _fit(estimator, shift)
+        source = shift.source
+        raw = estimator.source_importance(shift) if whole else source.map(estimator.importance)
         raw = _checked(raw, len(source), estimator)
     if not _mean(raw, source.design_weights) > 0:
         raise no_weight(estimator)
@@ -133,7 +137,7 @@ def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
     if source.fitted_encoder is None and not source.in_memory and estimator.weighs_new_rows:
         with collecting(quiet=True):
             estimator.importance(source.take(np.arange(1)))
-    return source.fitted_encoder or Encoder([])
+    return source.fitted_encoder or Encoder([], missing=source.missing_codes)
 
 
 def _mean(values: Vector, design_weights: Vector | None) -> float:

@@ -71,6 +71,19 @@ def test_labels_in_another_order_than_the_rows_are_refused(X, y):
         shiftkit.fit(X.sort_values("age"), y, None)
 
 
+def test_a_series_of_other_rows_is_doubted_once_unless_the_rows_are_an_array(X, y):
+    with pytest.warns(ShiftkitWarning, match='index of "income"'):
+        model = shiftkit.fit(X[:200], y[200:], None, learner="linear")
+    assert len(model.doubts()) == 1
+    assert not shiftkit.fit(X[["age"]][200:].to_numpy(), y[200:], None, learner="linear").doubts()
+
+
+@pytest.mark.parametrize("form", [int, float, str])
+def test_a_measure_called_an_index_is_a_feature(X, y, form):
+    prices = pd.Series(np.random.default_rng(0).permutation(5000)[:400]).map(form)
+    assert features(X.assign(price_index=prices), y)[-1] == "price_index"
+
+
 def test_an_infinite_value_is_named(X, target):
     X.loc[5, "age"] = np.inf
     with pytest.raises(ShiftkitError, match='"age" is infinite at row 5'):
@@ -105,6 +118,7 @@ def test_a_gap_that_only_two_columns_together_show_is_flagged():
         ("code", [f"c{at}" for at in range(400)]),
         ("comment", [f"said thing {at % 150}" for at in range(400)]),
         ("person_id", np.arange(400)),
+        ("person_index", np.arange(400)),
         ("account", [f"{at:06}" for at in range(400)]),
         ("day", pd.date_range("2020-01-01", periods=400)),
         ("day", [f"{1 + at % 12:02}/0{1 + at % 3}/2024" for at in range(400)]),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import shiftkit
 from shiftkit import Moments, ShiftkitError
-from shiftkit.data.encoding import fit_encoder
+from shiftkit.data.features import LazyEncoder
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import as_table
 from shiftkit.strategies.hooks import HOOKS
@@ -29,7 +29,7 @@ columns = st.one_of(*(st.lists(kind, min_size=6, max_size=6) for kind in (words,
 def test_the_encoder(first, second):
     with suppress(ShiftkitError):
         source, target = (as_table(pd.DataFrame({"x": pd.Series(each, dtype=object)}), "a") for each in (first, second))
-        encoder = fit_encoder(source, [], None)
+        encoder = LazyEncoder(source, [], None)()
         for table in (source, target):
             X = Rows(table, encoder).X
             assert X.shape == (6, len(encoder.features))

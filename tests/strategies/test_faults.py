@@ -92,22 +92,21 @@ def test_a_killed_worker_is_a_clear_error(X, y):
 
 
 def too_many_levels():
-    pd.DataFrame({"code": [f"c{n % (limits.LEVELS + 1)}" for n in range(20_000)]}).to_csv("a.csv", index=False)
+    pd.DataFrame({"code": [f"c{n % (limits.LEVELS + 1)}" for n in range(45_000)]}).to_csv("a.csv", index=False)
     return "weigh a.csv --target a.csv", f"more than {limits.LEVELS:,} levels"
 
 
-def coded(n_rows, n_columns):
-    codes = pd.Categorical.from_codes(np.arange(n_rows) % 1900, [f"c{n}" for n in range(1900)])
-    pd.DataFrame({f"x{n}": codes for n in range(n_columns)}).assign(y=np.arange(n_rows) / 7).to_parquet("a.parquet")
-    return "fit a.parquet --label y --weights uniform -o model.shiftkit"
-
-
 def too_many_columns():
-    return coded(20_000, 6), f"the limit is {limits.ENCODED_COLUMNS:,}"
+    codes = pd.Categorical.from_codes(np.arange(200) % 40, [f"c{n}" for n in range(40)])
+    pd.DataFrame({f"x{n}": codes for n in range(251)}).to_parquet("a.parquet")
+    return "weigh a.parquet --target a.parquet", f"the limit is {limits.ENCODED_COLUMNS:,}"
 
 
 def too_many_cells():
-    return coded(300_000, 4), f"limit of {limits.ENCODED_CELLS:,} cells"
+    rows = np.arange(limits.ENCODED_CELLS // limits.CLASSES + 1)
+    pd.DataFrame({"x": rows % 7, "y": rows % limits.CLASSES}).to_parquet("a.parquet")
+    line = "fit a.parquet --label y --task classification --weights uniform -o model.shiftkit"
+    return line, f"limit of {limits.ENCODED_CELLS:,} cells"
 
 
 def too_many_figures():

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.data.missing import blanked_table
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table, per_row
 from shiftkit.evaluation.estimation import caveats, unseen
@@ -60,10 +61,11 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
         **settings,
     }
     with posed(
-        table, y, target, weights, [outcome, *unshared(predictions, table, target)], n_jobs=n_jobs, **shared
+        table, y, target, weights, [values, *unshared(predictions, table, target)], n_jobs=n_jobs, **shared
     ) as problem:
-        column, scorer = per_row(values, table, "values"), None
+        column, scorer = problem.outcome(per_row(values, table, "values")), None
         if scoring:
+            table = blanked_table(table, problem.missing)
             scorer = scorer_of(X, table, column, [metric], model, predictions, threshold=threshold, positive=positive)
             metric = scorer.metric(metric)
         elif outcome in problem.encoder.categorical:

@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from shiftkit.base.arrays import Array, Matrix, Vector, deal_folds, effective_size, random_positions
 from shiftkit.evaluation.metrics import Outputs
 from shiftkit.parallel.folds import cross_fit
+from shiftkit.shifts.scoring import predicting
 from shiftkit.shifts.shift import Shift
 
 _FOLDS, _TRAINING_ROWS = 5, 20_000  # The usual folds, and a bound on cost.
@@ -55,8 +56,9 @@ def _of_class(shift: Shift, weights: Vector, source: Outputs, target: Outputs, a
         return np.column_stack([scores[part], forms[part], X.clip(-_FAR, _FAR) * _FEATURE_PENALTY**-0.5])
 
     fold = deal_folds(n_rows, _FOLDS, shift.seed, y, clusters=rows.sampling.units.clip(0))
+    rows, of_target = predicting(shift, (y - scores[:n_rows].clip(0, 1))[:, None])
     ((models, held_out),) = cross_fit([partial(_fit_without, inputs(rows.X, slice(n_rows)), y, rows.weights)], fold)
-    theirs = inputs(shift.target.X, slice(n_rows, None))
+    theirs = inputs(of_target.X, slice(n_rows, None))
     offsets = logit(np.r_[held_out, np.mean([model(theirs) for model in models], axis=0)].clip(1e-4, 1 - 1e-4))
     basis = np.column_stack([np.ones(len(scores)), forms[:, 1], said - said[:n_rows].mean()])
     slopes = _correction(basis[:n_rows], offsets[:n_rows], y, weights * effective_size(weights) / weights.sum())
