@@ -24,6 +24,7 @@ def _average_row(encoder: Encoder) -> Matrix:
 def try_out(model: ShiftModel) -> None:
     """For built-in parts alone: another's may need real rows."""
     model.summary()
+    require(model.inputs_.form == "scaled", "a built-in learner takes standardised numbers")
     require(model.n_jobs is None, "the number of jobs is no part of a file")
     with np.errstate(all="ignore"), collecting(quiet=True):
         try:
@@ -32,8 +33,9 @@ def try_out(model: ShiftModel) -> None:
             raise Damaged(error.__cause__ or error) from error
         shape = (1,) if model.task == "regression" else (1, len(model.classes_))
         require(np.shape(result) == shape, "the predictions have the wrong shape")
+        require(not np.isnan(result).any(), "the predictions are not numbers")
         if importance := model.importance_:
             rows = Rows(MemoryTable(pd.DataFrame(index=[0])), importance.encoder)
             rows.X = _average_row(importance.encoder)
             with suppress(ShiftkitError):  # Some estimators read a column that this row lacks.
-                importance.estimator.importance(rows)
+                require(not np.isnan(importance.estimator.importance(rows)).any(), "importance is not a number")
