@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
-from sklearn.model_selection import ParameterGrid
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, flag, suggestion, warn
@@ -107,6 +106,8 @@ def combined(combiner: Combiner, X: Any, importance: Vector | None, classes: Arr
 
 def variants_of(learner: Any, grid: Mapping[str, Sequence[Any]] | None) -> list[Any]:
     """A resolved learner at each point of a grid of its options. Text is converted as in a spec."""
+    from sklearn.model_selection import ParameterGrid
+
     known, options = learner.get_params(), options_of(type(learner))
     for key, values in (grid or {}).items():
         if key not in known:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from shiftkit.data.encoding import Encoder
@@ -24,6 +22,9 @@ class Inputs:
 
     @classmethod
     def for_estimator(cls, encoder: Encoder, estimator: Any) -> "Inputs":
+        from sklearn.compose import ColumnTransformer
+        from sklearn.preprocessing import FunctionTransformer
+
         parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
         names = [type(part).__name__ for part in parts]
         if any(column.source != column.name for column in encoder.columns):

@@ -22,6 +22,7 @@ from shiftkit.data.sparse import stored_like, width_of
 from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
+from shiftkit.learning.forwarding import gives_probabilities
 from shiftkit.parallel.tasks import one_thread
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
@@ -93,7 +94,7 @@ class ShiftModel(Result, BaseEstimator):
             composing.fit_combiner(combiner, training)
         self.weights_, self.inputs_, self.combiner_ = weights, inputs, combiner
         self.importance_ = weights.function if combiner.needs_importance else None
-        self.has_probabilities_ = hasattr(trainer.estimator, "predict_proba")
+        self.has_probabilities_ = gives_probabilities(trainer.estimator)
         if data.classes is not None:
             self.classes_ = data.classes
         self.n_features_in_ = width_of(problem.given_columns)
@@ -144,6 +145,10 @@ class ShiftModel(Result, BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         """New rows. Those without column names are taken to be in the source's order."""
+        if isinstance(X, Mapping) and all(map(pd.api.types.is_scalar, X.values())):
+            X = [X]
+        if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+            X = pd.DataFrame(list(map(dict, X)))
         if _has_names(X) and not isinstance(X, pd.Series):
             return as_table(X, "the new rows")
         if self.n_features_in_ > 1 or np.ndim(X) > 1:

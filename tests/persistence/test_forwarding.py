@@ -8,7 +8,7 @@ from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 from sklearn.metrics import make_scorer, mean_absolute_error
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -62,6 +62,7 @@ CLASSIFIERS = {
         [("a", scaled(LogisticRegression())), ("b", CalibratedClassifierCV(scaled(LogisticRegression()), cv=2))],
         voting="soft",
     ),
+    "stack": ensemble.StackingClassifier([("a", scaled(LogisticRegressionCV(Cs=[1], cv=2)))], cv=2),
     "one against the rest": OneVsRestClassifier(scaled(LogisticRegression())),
 }
 

@@ -4,6 +4,8 @@ SHIFTKIT_STORED names another folder of them to try, such as one just written be
 """
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -36,6 +38,19 @@ def test_a_stored_model_predicts_what_it_did_and_can_be_saved_again(path, tmp_pa
     for model in (old, shiftkit.load(tmp_path / "again", OWN_TYPES)):
         assert (model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)) == expected
         assert model.verdict in model.summary()
+
+
+def test_built_in_models_predict_without_the_classes_that_trained_them():
+    code = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["skops", "sklearn.ensemble", "sklearn.linear_model", "sklearn.svm"]))
+        import pathlib, pandas, shiftkit
+        for path in map(pathlib.Path, sys.argv[1:]):
+            shiftkit.load(path).predict(pandas.read_csv(path.with_name("predictions.csv")))
+    """
+    paths = [path for path in MODELS if not any(word in path.stem for word in ("own", "lightgbm", "xgboost"))]
+    assert paths
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code, *paths], check=True)
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/moments.csv")), ids=lambda path: path.parent.name)
