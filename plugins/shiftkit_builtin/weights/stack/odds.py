@@ -31,7 +31,8 @@ class Pool:
     def losses(self, log_ratio: Vector) -> Vector:
         """Each row's weighted log loss."""
         odds = log_ratio + self.offset
-        return np.asarray(self.weights * np.logaddexp(0, np.where(self.in_target, -odds, odds)))
+        # This is logaddexp, which NumPy computes several times more slowly.
+        return np.asarray(self.weights * (np.log1p(np.exp(-np.abs(odds))) + odds.clip(0) - odds * self.in_target))
 
 
 @dataclass

@@ -32,6 +32,10 @@ class Sparse:
     def __call__(self, codes: Codes) -> Vector:
         return self.odds(_columns(self.terms, codes))
 
+    def refitted(self, codes: Codes, pool: Pool) -> "Sparse":
+        """The same terms, with the slopes that suit these rows."""
+        return Sparse(self.terms, self.odds.fitted(_columns(self.terms, codes), pool, _PENALTY))
+
 
 class Search:
     """Forward selection, in which each shape is an average over its rivals."""

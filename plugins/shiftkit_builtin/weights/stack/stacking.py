@@ -1,7 +1,7 @@
 """The candidates, cross-fitted, and the shares in which their logs are added."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,9 @@ CANDIDATES = ("sparse tilt", "sparse selection", "weak ridge", "ridge", "strong 
 _PENALTIES = (2.0, 25.0, 300.0)  # Prior standard deviations of 0.7, 0.2 and 0.06 for a slope.
 _RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24  # Bounds on cost, which grows with their squares.
 _MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
+_AMPLE_ROWS = 20_000  # A third of them sets the shares about as well as all do.
+_SMALL_SHARE = 0.25
+"""Trees with less of the stack than this are not worth growing again on half as many rows more."""
 _LEAST_GAIN = 4.0
 """Held-out log-likelihood over that of equal weights. Without a shift, chance seldom gives as much."""
 
@@ -44,19 +47,19 @@ class Candidates:
         shapes = Shapes(few, bins)
         sparse = [Search(pool, shapes, selected).model() for selected in (False, True)]
         ridges = [Odds(np.zeros(len(columns))).fitted(X, pool, penalty) for penalty in _PENALTIES]
-        # More rows can support more and deeper trees.
-        size = (len(X) / 2500) ** 0.5
-        trees = HistGradientBoostingClassifier(
-            learning_rate=0.25,
-            max_iter=int(20 * max(size, 1)),
-            max_leaf_nodes=int(6 * max(size, 1)),
-            l2_regularization=10.0,
-            early_stopping=False,
-            random_state=seed,
+        return cls(columns, bins, sparse, ridges, _trees(few, pool, seed), pool.offset)
+
+    def refitted(self, pool: Pool, shares: Vector, seed: int) -> "Candidates":
+        """The same columns and terms, fitted to more rows."""
+        X = pool.X[:, self.columns]
+        few, (of_ridges, (of_trees,)) = X[:, :_SHAPE_COLUMNS], np.split(shares[len(self.sparse) :], [-1])
+        codes, ridges = Codes(few, self.bins), zip(self.ridges, _PENALTIES, of_ridges, strict=True)
+        result = replace(
+            self,
+            sparse=[model.refitted(codes, pool) for model in self.sparse],
+            ridges=[model.fitted(X, pool, penalty) if share else model for model, penalty, share in ridges],
         )
-        even = np.ptp(pool.weights) < 1e-9
-        trees.fit(few, pool.in_target, None if even else pool.weights)
-        return cls(columns, bins, sparse, ridges, trees, pool.offset)
+        return replace(result, trees=_trees(few, pool, seed), offset=pool.offset) if of_trees > _SMALL_SHARE else result
 
     def logs(self, X: Matrix, wanted: Array) -> Matrix:
         """The log of importance by each candidate, with 0 for those that are not wanted."""
@@ -70,6 +73,22 @@ class Candidates:
         ]
         result = [model() if needed else np.zeros(len(X)) for model, needed in zip(models, wanted, strict=True)]
         return np.column_stack(result).clip(-8, 8)
+
+
+def _trees(X: Matrix, pool: Pool, seed: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    # More rows can support more and deeper trees.
+    size = (len(X) / 2500) ** 0.5
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.25,
+        max_iter=int(20 * max(size, 1)),
+        max_leaf_nodes=int(6 * max(size, 1)),
+        l2_regularization=10.0,
+        early_stopping=False,
+        random_state=seed,
+    )
+    return trees.fit(X, pool.in_target, None if np.ptp(pool.weights) < 1e-9 else pool.weights)
 
 
 def bounded(X: Matrix) -> Matrix:
@@ -105,10 +124,17 @@ class Stack:
             candidates = Candidates.fit(inner.take(~held), seed)
             return candidates, candidates.logs(pool.X[held], np.ones(len(CANDIDATES), bool))
 
-        # Starting worker processes takes longer than a small fit.
-        ((folds, held_out),) = cross_fit([fit_without], fold, n_jobs if many else 1)
-        shares, gain = _best_shares(held_out, pool)
-        return cls(folds, shares) if shares.any() and gain > (0 if proven else _LEAST_GAIN) else None
+        # With ample rows one fold sets the shares, and its candidates are then refitted to all.
+        tried = fold == 0 if len(pool.X) > _AMPLE_ROWS and groups is None else fold >= 0
+        if tried.all():
+            # Starting worker processes takes longer than a small fit.
+            ((folds, held_out),) = cross_fit([fit_without], fold, n_jobs if many else 1)
+        else:
+            only, held_out = fit_without(tried)
+        shares, gain = _best_shares(held_out, pool.take(tried))
+        if not shares.any() or gain <= (0 if proven else _LEAST_GAIN):
+            return None
+        return cls(folds if tried.all() else [only.refitted(inner, shares, seed)], shares)
 
 
 def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
