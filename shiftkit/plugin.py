@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from shiftkit.learning.forwarding import fit_weighted, takes_weights
     from shiftkit.learning.portable.reading import quickest
     from shiftkit.learning.predictor import Predictor
+    from shiftkit.learning.recalibration import Recalibration
     from shiftkit.learning.training import Training
     from shiftkit.moments.functions import MomentFunctions, needs_column
     from shiftkit.moments.matrices import MomentMatrices
@@ -33,8 +34,8 @@ else:
 
 __all__ = [
     "Array", "Combiner", "Curve", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions",
-    "MomentMatrices", "MomentMatrix", "Plugin", "Pooling", "Predictor", "Range", "Rows", "Shift", "ShiftkitError",
-    "Training", "Vector", "WeightEstimator", "build_learner", "column_of", "cross_fit", "deal_folds",
+    "MomentMatrices", "MomentMatrix", "Plugin", "Pooling", "Predictor", "Range", "Recalibration", "Rows", "Shift",
+    "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner", "column_of", "cross_fit", "deal_folds",
     "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column", "optional_module", "quickest",
     "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

@@ -84,6 +84,7 @@ class GradientBoosting(Learner):
     max_leaf_nodes: Annotated[int, Range(least=2)] = 31
     max_depth: Count | None = None
     min_samples_leaf: Count = 20
+    most_values = 255  # scikit-learn's max_bins.
 
     def build(self, task: str, seed: int) -> Any:
         from sklearn import ensemble

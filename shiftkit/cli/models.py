@@ -1,5 +1,6 @@
 """The commands `fit`, `predict`, `compare` and `inspect`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +17,33 @@ def _learning(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given[name] for name in ("task", "tune", "resample")}
 
 
+def _spelt_sets(model: Any, level: float, rows: Any) -> Any:
+    """Each row's set of classes, as text."""
+    import numpy as np
+
+    sets, of_row = np.unique(model.predict_set(rows, level), axis=0, return_inverse=True)
+    return np.array([" | ".join(map(str, model.classes_[each])) for each in sets], object)[of_row.ravel()]
+
+
 @click.command(cls=Command)
 @options.problem(partial=False)
 @options.learning
 @options.component("weights", "auto")
 @options.component("learner", "gradient-boosting")
 @options.component("combiner", "auto")
+@click.option("--intervals", is_flag=True, help="Keep what predict --interval needs in the model.")
+@options.stream
 @click.option("-o", "--output", type=MODEL, required=True, help="The model file to write.")
 @options.common
 @guarded
-def fit(label: str, weights: str, learner: str, combiner: str, output: Path, **given: Any) -> None:
+def fit(label: str, weights: str, learner: str, combiner: str, intervals: bool, output: Path, **given: Any) -> None:
     """Train a model for the target on the rows of SOURCE."""
     from shiftkit.cli.job import started
 
     with started() as job:
         source, target = job.table("source"), job.target()
-        model = shiftkit.fit(source, label, target, weights, learner, combiner, **_learning(given), **job.shared)
+        keywords = {"intervals": intervals, **_learning(given), **job.shared}
+        model = shiftkit.fit(source, label, target, weights, learner, combiner, **keywords)
         shiftkit.save(model, output)
         job.finish(model.to_dict(), model)
 
@@ -42,6 +54,13 @@ def fit(label: str, weights: str, learner: str, combiner: str, output: Path, **g
 @click.option("-o", "--output", type=Output(), default="-", help="Left out, the rows go to standard output.")
 @click.option("--name", default="prediction", show_default=True, help="Of the new column.")
 @click.option("--probabilities", is_flag=True, help="Add a column for the probability of each class.")
+@click.option(
+    "--interval",
+    "level",
+    metavar="LEVEL",
+    type=float,
+    help="Add an interval, or a set of classes, that holds this share of the target's labels, such as 0.9.",
+)
 @options.rows_out
 @options.trust
 @options.common
@@ -51,6 +70,7 @@ def predict(
     output: Path,
     name: str,
     probabilities: bool,
+    level: float | None,
     verbatim: bool,
     trust: tuple[str, ...],
     n_jobs: int | None,
@@ -67,6 +87,10 @@ def predict(
         if probabilities and not hasattr(fitted, "predict_proba"):
             raise click.UsageError("This model gives no probabilities.")
         methods: dict[str | tuple[str, ...], Any] = {name: fitted.predict}
+        if level is not None and fitted.task == "regression":
+            methods[f"{name}_low", f"{name}_high"] = partial(fitted.predict_interval, level=level)
+        elif level is not None:
+            methods[f"{name}_set"] = partial(_spelt_sets, fitted, level)
         if probabilities:
             methods[tuple(f"{name}_{each}" for each in fitted.classes_)] = fitted.predict_proba
         check_room(rows, methods, output)
@@ -83,6 +107,7 @@ def predict(
 @options.component("learner", "linear", "gradient-boosting", many=True)
 @options.component("combiner", "weighted", "auto", many=True)
 @click.option("--evaluation", metavar="SPEC", help="The weights that score every candidate.  [default: auto]")
+@options.stream
 @click.option("-o", "--output", type=MODEL, help="Train the recommended model, and write it.")
 @options.common
 @guarded

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, flag, suggestion, warn
@@ -14,7 +15,7 @@ from shiftkit.data.rows import Rows
 from shiftkit.data.scores import outcomes_of, scored
 from shiftkit.data.tables import MemoryTable
 from shiftkit.learning.inputs import Inputs
-from shiftkit.learning.predictor import Trainer
+from shiftkit.learning.predictor import Trainer, rows_of
 from shiftkit.learning.training import Training
 from shiftkit.problem.problem import Problem, Weighing
 from shiftkit.strategies.contracts import Combiner, Learner
@@ -46,6 +47,11 @@ class TrainingData:
             rows = scored(rows, outcomes_of(y, classes=classes is not None), problem.seed)
         return cls(rows, y if classes is not None else y.astype(np.float64), task, classes, problem.seed, resample)
 
+    @cached_property
+    def truth(self) -> Array:
+        """The label, or 0/1 columns for its class."""
+        return np.asarray(self.y if self.classes is None else self.y[:, None] == self.classes, np.float64)
+
     def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:
         """A resolved learner's trainer, and the form of features that it takes."""
         name, encoder = name_of(learner), self.rows.encoder
@@ -61,7 +67,8 @@ class TrainingData:
         elif not isinstance(learner, Learner) and len(self.y) > _KERNEL_ROWS and _has_kernel(estimator):
             warn(f'The learner "{name}" uses a kernel, and may take hours on {len(self.y):,} rows.')
         inputs = Inputs(encoder, "scaled") if isinstance(learner, Learner) else Inputs.for_estimator(encoder, estimator)
-        return Trainer(estimator, name, self.classes, self.resample, self.seed), inputs
+        most_values = learner.most_values if isinstance(learner, Learner) else None
+        return Trainer(estimator, name, self.classes, self.resample, self.seed, most_values=most_values), inputs
 
     def training(self, X: Any, trainer: Trainer, importance: Vector, dependence: bool | None) -> Training:
         rows = self.rows
@@ -95,13 +102,33 @@ def combined(combiner: Combiner, X: Any, importance: Vector | None, classes: Arr
     """A combiner's checked predictions."""
     with blaming(f'Predicting with the combiner "{name_of(combiner)}"'):
         result = np.asarray(combiner.predict(X, importance), dtype=np.float64)
-    shape = (len(X),) if classes is None else (len(X), len(classes))
+    return _checked(result, combiner, len(X), classes)
+
+
+def _checked(result: Array, combiner: Combiner, n_rows: int, classes: Array | None) -> Array:
+    shape = (n_rows,) if classes is None else (n_rows, len(classes))
     if result.shape != shape or not np.isfinite(result).all():
         raise ShiftkitError(
             f'The combiner "{name_of(combiner)}" or its learner gave predictions that are not finite, or of '
             f"shape {result.shape} in place of {shape}."
         )
     return result
+
+
+def held_out(combiner: Combiner, training: Training) -> Array:
+    """A fitted combiner's predictions of the rows `training.tried`, by models that did not see them."""
+    with blaming(f'The combiner "{name_of(combiner)}"'):
+        given = combiner.held_out(training)
+        result = None if given is None else np.asarray(given, dtype=np.float64)
+    if result is None:
+        return training.hold_out([partial(_fit_without, clone(combiner), training)])[0][1]
+    return _checked(result, combiner, int(training.tried.sum()), training.classes)
+
+
+def _fit_without(combiner: Combiner, training: Training, held: Array) -> tuple[None, Array]:
+    fit_combiner(fitted := clone(combiner), training.take(~held))
+    importance = training.importance[held] if combiner.needs_importance else None
+    return None, combined(fitted, rows_of(training.X, held), importance, training.classes)
 
 
 def variants_of(learner: Any, grid: Mapping[str, Sequence[Any]] | None) -> list[Any]:

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from sklearn.base import is_classifier, is_regressor
 
+from shiftkit.base.arrays import random_positions
 from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.labels import infer_task
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
@@ -13,6 +14,8 @@ from shiftkit.problem.settings import RowSettings, Settings, takes
 from shiftkit.strategies.contracts import Learner
 from shiftkit.strategies.specs import resolve
 from shiftkit.targets.target import Target
+
+_TYPED_ROWS = 1_000_000  # Of a streamed label, which is enough to tell classes from amounts.
 
 
 @takes(Settings)
@@ -30,21 +33,25 @@ def fit(
     *,
     resample: bool = False,
     tune: Mapping[str, Sequence[Any]] | None = None,
+    intervals: bool = False,
     **settings: Unpack[Settings],
 ) -> ShiftRegressor | ShiftClassifier:
     """Weigh the rows, and train a model for the target.
 
     `learner` is a plugin's name or any scikit-learn estimator. `resample` draws rows by weight for one that
     takes no weights. `tune` maps its options to the values to try under importance-weighted
-    cross-validation. `weigh` describes the other options.
+    cross-validation. `intervals` prepares `predict_interval` or `predict_set`. Labels of target rows, and figures on
+    the label that come with them, correct the model. `weigh` describes the other options.
     """
-    table = in_memory(X)
+    table = as_table(X, "the source")
     with collecting() as warnings:
         task = choose_task(table, y, task, [learner])
     given: dict[str, Any] = dict(settings)
     drawn = {key: given.pop(key, None) for key in RowSettings.__annotations__}
     cls = ShiftRegressor if task == "regression" else ShiftClassifier
-    model = cls(weights, learner, combiner, random_state, n_jobs, resample=resample, tune=tune, **given)
+    model = cls(
+        weights, learner, combiner, random_state, n_jobs, resample=resample, tune=tune, intervals=intervals, **given
+    )
     summary = model.fit(table, y, target, sample_weight, **drawn).summary_
     summary["warnings"] = list(dict.fromkeys([*warnings, *summary["warnings"]]))
     return model
@@ -64,4 +71,7 @@ def choose_task(table: Table, y: Any, task: str | None, learners: Sequence[Any])
     for name, does in (("regression", is_regressor), ("classification", is_classifier)):
         if task is None and own and all(hasattr(each, "__sklearn_tags__") and does(each) for each in own):
             return name
+    if task is None and isinstance(y, str) and not isinstance(table, MemoryTable):
+        labels = table.only([table.find(y)]).take(random_positions(len(table), _TYPED_ROWS))
+        table = MemoryTable(labels, table.name)
     return infer_task(per_row(y, table, "y"), task)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import ShiftkitError, counted, listing, warn
+from shiftkit.base.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
 from shiftkit.data.missing import blanked_table
@@ -21,8 +22,13 @@ from shiftkit.data.rows import Rows
 from shiftkit.data.sparse import stored_like, width_of
 from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
 from shiftkit.learning import composing
+from shiftkit.learning.adapting import adapt
 from shiftkit.learning.composing import TrainingData
+from shiftkit.learning.correction import Correction
 from shiftkit.learning.forwarding import gives_probabilities
+from shiftkit.learning.intervals import Intervals
+from shiftkit.learning.known import Known
+from shiftkit.learning.large import training_rows
 from shiftkit.parallel.tasks import one_thread
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
@@ -41,6 +47,8 @@ class ShiftModel(Result, BaseEstimator):
     task: ClassVar[str]
     weights_: Weights | None
     """The weights of the source's rows. Not kept by `save` or pickle, since they hold the source."""
+    correction_: Correction | None
+    intervals_: Intervals | None
 
     @takes(ModelSettings)
     def __init__(
@@ -53,6 +61,7 @@ class ShiftModel(Result, BaseEstimator):
         *,
         resample: bool = False,
         tune: Mapping[str, Sequence[Any]] | None = None,
+        intervals: bool = False,
         **settings: Unpack[ModelSettings],
     ) -> None:
         self.weights = weights
@@ -62,6 +71,7 @@ class ShiftModel(Result, BaseEstimator):
         self.n_jobs = n_jobs
         self.resample = resample
         self.tune = tune
+        self.intervals = intervals
         self.__dict__.update(dict.fromkeys(ModelSettings.__annotations__) | settings)
 
     @takes(RowSettings)
@@ -76,12 +86,16 @@ class ShiftModel(Result, BaseEstimator):
         if not isinstance(y, str) and not _has_names(y):
             y = column_or_1d(y, warn=True)
         settings = {key: getattr(self, key) for key in (*ModelSettings.__annotations__, "random_state", "n_jobs")}
-        with posed(X, y, target, self.weights, sample_weight=sample_weight, **settings, **drawn) as problem:
+        with collecting() as first:
+            X, settings = training_rows(
+                X, y, target, self.weights, {"sample_weight": sample_weight, **settings, **drawn}
+            )
+        with posed(X, y, target, self.weights, **settings) as problem:
             variants = composing.variants_of(resolve("learner", self.learner), self.tune)
             combiner, data = resolve("combiner", self.combiner), TrainingData.of(problem, self.task, self.resample)
             learner, (trainer, inputs), weighing = variants[0], data.trainer(variants[0]), problem.weighing()
             composing.check_composition(weighing, trainer, combiner)
-            weights = find_weights(problem, weighing)
+            known, weights = Known.of(problem, data), find_weights(problem, weighing)
             training = data.training(
                 inputs.of(data.rows), trainer, weights.source_importance, weighing.label_dependence
             )
@@ -92,8 +106,10 @@ class ShiftModel(Result, BaseEstimator):
             if target is None and sample_weight is not None:
                 training.trainer.scale = problem.sampling.scale
             composing.fit_combiner(combiner, training)
+            importance = weights.function if combiner.needs_importance else None
+            adapted = adapt(known, data, inputs, combiner, training, importance, self.intervals)
         self.weights_, self.inputs_, self.combiner_ = weights, inputs, combiner
-        self.importance_ = weights.function if combiner.needs_importance else None
+        self.importance_, self.correction_, self.intervals_ = importance, adapted.correction, adapted.intervals
         self.has_probabilities_ = gives_probabilities(trainer.estimator)
         if data.classes is not None:
             self.classes_ = data.classes
@@ -101,7 +117,12 @@ class ShiftModel(Result, BaseEstimator):
         self.source_columns_ = problem.given_columns
         self.fingerprint_ = fingerprint(data.rows)
         names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
-        options = {"task": self.task, "resample": self.resample or None, "tune": self.tune}
+        options = {
+            "task": self.task,
+            "resample": self.resample or None,
+            "tune": self.tune,
+            "intervals": self.intervals or None,
+        }
         self.recipe_ = recipe_of("fit", problem, **names, **options)
         entries = filter(None, map(registry().entry_of, (problem.estimator, learner, combiner)))
         self.plugins_ = [
@@ -114,34 +135,42 @@ class ShiftModel(Result, BaseEstimator):
             "missing": {column.name: column.missing for column in inputs.encoder.columns if column.missing},
             "learner": names["learner"],
             "combiner": names["combiner"],
-            "details": combiner.describe() | ({"tuning_loss": losses} if losses else {}),
+            "details": combiner.describe() | adapted.details | ({"tuning_loss": losses} if losses else {}),
             "weights": weights.to_dict(),
             "weight_facts": weights.facts(),
-            "warnings": problem.warnings,
+            "warnings": first + problem.warnings,
         })  # fmt: skip
         return self
 
-    def _outputs(self, X: Any) -> Array:
+    def _outputs(self, X: Any, level: float | None = None) -> Array:
+        """Values or probabilities; or, with a level, intervals or sets."""
         check_is_fitted(self)
+        if level is not None and self.intervals_ is None:
+            raise ShiftkitError("This model has no intervals. Train it with --intervals (intervals=True in Python).")
+        limits = None if level is None or self.intervals_ is None else self.intervals_.limits(level)
         table = blanked_table(self._table(X), self.inputs_.encoder.missing)
         with one_thread():
             importance = self.importance_(table, self.n_jobs) if self.importance_ else None
             # Importance travels with the blocks in place of weights.
             rows = Rows(table, self.inputs_.encoder, importance, n_jobs=self.n_jobs)
-            blocks = list(rows.each(self._predict_block))
+            blocks = list(rows.each(partial(self._predict_block, limits)))
         for name in dict.fromkeys(name for _, unseen in blocks for name in unseen):
             levels = sorted({level for _, unseen in blocks for level in unseen.get(name, ())})
             warn(f'In "{name}", the source never had {listing(levels)}; such rows are predicted without it.')
         return np.concatenate([outputs for outputs, _ in blocks])
 
-    def _predict_block(self, block: Rows) -> tuple[Array, dict[str, list[str]]]:
+    def _predict_block(self, limits: Vector | None, block: Rows) -> tuple[Array, dict[str, list[str]]]:
         unseen = {
             column.name: factorize(block.column(column.name)[cells == UNKNOWN])[1][:20]
             for column, cells in zip(block.encoder.columns, block.cells, strict=True)
             if column.levels is not None and (cells == UNKNOWN).any()
         }
         classes = getattr(self, "classes_", None)
-        return composing.combined(self.combiner_, self.inputs_.of(block), block.design_weights, classes), unseen
+        outputs = composing.combined(self.combiner_, self.inputs_.of(block), block.design_weights, classes)
+        result = self.correction_(block.X, outputs) if self.correction_ else outputs
+        if limits is not None and self.intervals_:
+            result = self.intervals_.around(result, block, outputs, limits)
+        return result, unseen
 
     def _table(self, X: Any) -> Table:
         """New rows. Those without column names are taken to be in the source's order."""
@@ -201,7 +230,8 @@ class ShiftModel(Result, BaseEstimator):
         return state | {"weights_": None} if "weights_" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(dict.fromkeys(ModelSettings.__annotations__) | state)  # An older file lacks newer ones.
+        newer = dict.fromkeys([*ModelSettings.__annotations__, *["correction_", "intervals_"] * ("combiner_" in state)])
+        super().__setstate__(newer | {"intervals": False} | state)  # An older file lacks them.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -218,6 +248,10 @@ class ShiftRegressor(RegressorMixin, ShiftModel):
         """The predicted value of each row."""
         return self._outputs(X)
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """The low and the high end for each row, between which about that share of the target's labels lie."""
+        return self._outputs(X, level or 0.0)
+
 
 class ShiftClassifier(ClassifierMixin, ShiftModel):
     """A classifier for the target population."""
@@ -233,6 +267,10 @@ class ShiftClassifier(ClassifierMixin, ShiftModel):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return self._outputs(X)
+
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """For each row and class, whether it is in the set. About that share of the target's sets hold the label."""
+        return self._outputs(X, level or 0.0)
 
 
 def _has_names(data: Any) -> bool:

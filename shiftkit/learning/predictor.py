@@ -12,6 +12,7 @@ from shiftkit.base.arrays import Array, Vector, deal_folds
 from shiftkit.base.errors import LearnerError, ShiftkitError, blaming, flag, listing
 from shiftkit.learning.forwarding import fit_weighted, takes_weights
 from shiftkit.learning.portable.reading import quickest
+from shiftkit.learning.rounding import rounded
 
 
 def rows_of(X: Any, which: Array) -> Any:
@@ -76,6 +77,8 @@ class Trainer:
     seed: int
     scale: float = 1.0
     """The mean of the weights that the estimator sees. It sets the strength of any penalty."""
+    most_values: int | None = None
+    """To which weighted columns may be rounded."""
 
     def require_weights(self) -> None:
         if not (self.resample or takes_weights(self.estimator)):
@@ -95,6 +98,8 @@ class Trainer:
             if self.resample or len(kept) < len(y):
                 X, y, weights = rows_of(X, kept), y[kept], weights[kept]
                 clusters = None if clusters is None else clusters[kept]
+            if self.most_values and not self.resample and isinstance(X, np.ndarray):
+                X = rounded(X, weights, self.most_values)
         counts = np.unique(y, return_counts=True) if self.classes is not None else None
         if counts and len(counts[0]) == 1:
             from sklearn.dummy import DummyClassifier

@@ -83,6 +83,8 @@ class Learner(BaseEstimator, ABC):
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")
     most_rows: ClassVar[int | None] = None
     """Rows beyond which training may not finish. The user is warned."""
+    most_values: ClassVar[int | None] = None
+    """How many bins it sorts a column into. Weighted rows are rounded to as many values, which saves it time."""
 
     @abstractmethod
     def build(self, task: str, seed: int) -> Any:
@@ -127,6 +129,13 @@ class Combiner(BaseEstimator, ABC):
     def describe(self) -> dict[str, Any]:
         """What was chosen in fitting, as plain values, for summaries and reports."""
         return {}
+
+    def held_out(self, training: Training) -> Array | None:
+        """After `fit`: predictions of the rows `training.tried` by models that did not see them, if they are at hand.
+
+        Prediction intervals and corrections need them. With None, the combiner is fitted again without each fold.
+        """
+        return None
 
     def curve(self) -> Curve | None:
         """What was tried in fitting, if it makes a plot."""

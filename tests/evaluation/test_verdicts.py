@@ -116,7 +116,7 @@ def test_no_repeated_option_is_lost_in_silence(cli, source):
 @pytest.mark.parametrize(
     ("where", "blamed"),
     [
-        ("shiftkit_builtin.combiners.auto._PRIOR", 'The combiner "auto"'),
+        ("shiftkit_builtin.combiners.shares._PRIOR", 'The combiner "auto"'),
         ("shiftkit.learning.forwarding.config_context", "shiftkit itself"),
     ],
 )

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.rows import Rows
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.predictor import rows_of
@@ -19,7 +20,8 @@ from shiftkit.parallel.tasks import run
 from shiftkit.problem.problem import Problem, Weighing
 from shiftkit.strategies.contracts import Combiner
 from shiftkit.strategies.specs import spec_of
-from shiftkit.weighing.importance import fit_importance
+from shiftkit.weighing.importance import Importance, fit_importance
+from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import warn_of_spread
 
 T = TypeVar("T")
@@ -32,6 +34,7 @@ class SharedWeights:
     given: Any
     weighing: Weighing | None = None
     importance: Vector | None = None
+    function: Importance | None = None
     error: str | None = None
 
 
@@ -41,7 +44,10 @@ class Candidate:
     learner: Any
     combiner: Combiner
     error: str | None = None
-    losses: Vector = field(default_factory=lambda: np.empty(0))
+    outputs: Array = field(default_factory=lambda: np.empty(0))
+    """Held-out predictions of the source's rows."""
+    target_outputs: Array | None = None
+    """The mean of the folds' predictions of the target's rows, if there is a correction to fit."""
 
     @property
     def is_baseline(self) -> bool:
@@ -70,58 +76,87 @@ def prepare(given: Any, problem: Problem) -> SharedWeights:
         return SharedWeights(given, error=str(error))
 
 
-def _importance(weighing: Weighing) -> Vector:
-    importance = fit_importance(weighing.estimator, weighing.target.shift)[1]
+def _importance(weighing: Weighing) -> tuple[Importance, Vector]:
+    function, importance = fit_importance(weighing.estimator, weighing.target.shift)
     warn_of_spread(importance, f'With "{spec_of(weighing.estimator)}": ')
-    return importance
+    return function, importance
 
 
-def weigh_all(candidates: list[Candidate], known: dict[str, Vector], n_jobs: int | None) -> None:
+def weigh_all(candidates: list[Candidate], scoring: Weights, n_jobs: int | None) -> None:
     pending, tasks = [], []
     for weights in dict.fromkeys(candidate.weights for candidate in candidates):
         if weighing := weights.weighing:
-            weights.importance = known.get(spec_of(weighing.estimator)) if isinstance(weights.given, str) else None
-            if weights.importance is None:
+            if isinstance(weights.given, str) and spec_of(weighing.estimator) == scoring.name:
+                weights.function, weights.importance = scoring.function, scoring.source_importance
+            else:
                 pending.append(weights)
                 tasks.append(partial(_attempt, partial(_importance, weighing)))
     for weights, outcome in zip(pending, run(tasks, n_jobs, "Weighing"), strict=True):
-        weights.error, weights.importance = (outcome, None) if isinstance(outcome, str) else (None, outcome)
+        if isinstance(outcome, str):
+            weights.error = outcome
+        else:
+            weights.function, weights.importance = outcome
 
 
-def _predict_fold(combiner: Combiner, training: Training, held: Array) -> tuple[str | None, Array]:
-    """Why there are no predictions, if there are none, and the predictions."""
-    fitted, importance = clone(combiner), training.importance[held] if combiner.needs_importance else None
-    try:
-        composing.fit_combiner(fitted, training.take(~held))
-        return None, composing.combined(fitted, rows_of(training.X, held), importance, training.classes)
-    except ShiftkitError as error:
-        return str(error), training.truth[held] * np.nan
+@dataclass
+class _Trial:
+    """What a task needs of a candidate."""
+
+    combiner: Combiner
+    importance: Vector
+    dependence: bool | None
+    target_importance: Vector | None
+
+    def outputs(self, training: Training, held: Array, X: Any, target_X: Any) -> tuple[Array, Array | None]:
+        """`training` is of the rows that are not held out, and `X` of those that are."""
+        fitted, classes = clone(self.combiner), training.classes
+        composing.fit_combiner(fitted, training.weighed(self.importance[~held], self.dependence))
+        own = composing.combined(fitted, X, self.importance[held] if fitted.needs_importance else None, classes)
+        return own, None if target_X is None else composing.combined(fitted, target_X, self.target_importance, classes)
 
 
-def cross_validate(candidates: list[Candidate], data: TrainingData, n_jobs: int | None) -> None:
-    """Fill in each candidate's losses or error. An unweighted model is trained once, whatever its weights."""
-    features: dict[str, Any] = {}
-    shared: dict[Any, tuple[Training, list[Candidate]]] = {}
+def _try_fold(training: Training, trials: list[_Trial], target_X: Any, held: Array) -> tuple[list[Any], Array]:
+    """One learner's candidates are one task, so that a model which several of them need is trained once.
+
+    For each, an error or its predictions of the target; and the held-out predictions, side by side.
+    """
+    rest, X, failed = training.take(~held), rows_of(training.X, held), training.truth[held] * np.nan
+    done = [_attempt(partial(trial.outputs, rest, held, X, target_X)) for trial in trials]
+    own = [failed if isinstance(each, str) else each[0] for each in done]
+    return [each if isinstance(each, str) else each[1] for each in done], np.stack(own, axis=1)
+
+
+def cross_validate(candidates: list[Candidate], data: TrainingData, target: Rows | None, n_jobs: int | None) -> None:
+    """Fill in each candidate's predictions or error. An unweighted model is trained once, whatever its weights."""
+    features: dict[str, tuple[Any, Any]] = {}
+    learners: dict[int, tuple[Training, Any, list[_Trial], list[Candidate]]] = {}
     for candidate in candidates:
         weights, combiner = candidate.weights, candidate.combiner
         try:
-            if weights.weighing is None or weights.importance is None:
+            if weights.weighing is None or weights.importance is None or weights.function is None:
                 raise ShiftkitError(weights.error)
             trainer, inputs = data.trainer(candidate.learner)
             composing.check_composition(weights.weighing, trainer, combiner)
+            theirs = weights.function(target.table) if target is not None and combiner.needs_importance else None
         except ShiftkitError as error:
             candidate.error = str(error)
             continue
         if inputs.form not in features:
-            features[inputs.form] = inputs.of(data.rows)
-        training = data.training(features[inputs.form], trainer, weights.importance, weights.weighing.label_dependence)
-        key = id(candidate.learner), id(combiner), weights if combiner.uses_weights else None
-        shared.setdefault(key, (training, []))[1].append(candidate)
-    if not shared:
+            features[inputs.form] = inputs.of(data.rows), None if target is None else inputs.of(target)
+        X, target_X = features[inputs.form]
+        training = data.training(X, trainer, weights.importance, None)
+        *_, trials, members = learners.setdefault(id(candidate.learner), (training, target_X, [], []))
+        trials.append(_Trial(combiner, weights.importance, weights.weighing.label_dependence, theirs))
+        members.append(candidate)
+    if not learners:
         return
-    fold = np.argmax(next(iter(shared.values()))[0].folds(), axis=0)
-    works = [partial(_predict_fold, twins[0].combiner, training) for training, twins in shared.values()]
-    done = cross_fit(works, fold, n_jobs, "Comparing")
-    for (training, twins), (errors, predictions) in zip(shared.values(), done, strict=True):
-        for candidate in twins:
-            candidate.error, candidate.losses = next(filter(None, errors), None), training.loss(predictions)
+    fold = np.argmax(next(iter(learners.values()))[0].folds(), axis=0)
+    works = [partial(_try_fold, training, trials, target_X) for training, target_X, trials, _ in learners.values()]
+    for (*_, members), (folds, outputs) in zip(
+        learners.values(), cross_fit(works, fold, n_jobs, "Comparing"), strict=True
+    ):
+        for at, candidate in enumerate(members):
+            others = [each[at] for each in folds]
+            candidate.error, candidate.outputs = next((e for e in others if isinstance(e, str)), None), outputs[:, at]
+            if target is not None and not candidate.error:
+                candidate.target_outputs = np.mean(others, axis=0)

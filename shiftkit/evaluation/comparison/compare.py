@@ -1,28 +1,30 @@
 """`compare`: every weight estimator × learner × combiner, on the same folds with the same evaluation weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, Unpack
 
-import numpy as np
-
-from shiftkit.base.errors import ShiftkitError
+from shiftkit.base.errors import ShiftkitError, collecting
+from shiftkit.data.tables import as_table
 from shiftkit.evaluation.comparison.candidates import Candidate, cross_validate, prepare, weigh_all
+from shiftkit.evaluation.comparison.judging import Judge
 from shiftkit.evaluation.comparison.result import COLUMNS, Comparison
-from shiftkit.evaluation.comparison.verdict import Scored, conclude, difference, rare_classes
+from shiftkit.evaluation.comparison.verdict import Scored, conclude, rare_classes
 from shiftkit.evaluation.estimation.caveats import warn_of_fixed_weights
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
-from shiftkit.learning.fitting import choose_task, fit, in_memory
+from shiftkit.learning.fitting import choose_task, fit
+from shiftkit.learning.known import Known
+from shiftkit.learning.large import training_rows
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
 from shiftkit.strategies.specs import resolve, spec_of
 from shiftkit.targets.target import Target
-from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import find_weights
 
+Validate = Callable[[list[Candidate]], None]
 _BASELINE = {"weights": "uniform", "combiner": "unweighted"}
 
 
@@ -50,11 +52,11 @@ def compare(
     or the first of `weights` if there is no target. `tune` makes a candidate of each value of a learner's
     options. `fit` describes the other options.
     """
-    table, weights = in_memory(X), _listed("weights", weights)
+    whole, weights = as_table(X, "the source"), _listed("weights", weights)
     learners = [resolve("learner", learner) for learner in _listed("learner", learners)]
     learners = _distinct([each for learner in learners for each in _variants(learner, tune, learners)])
     combiners = [resolve("combiner", combiner) for combiner in _listed("combiner", combiners)]
-    judge = evaluation or (weights[0] if target is None else "auto")
+    scorer = evaluation or (weights[0] if target is None else "auto")
     reserved = [name for given in weights for name in resolve("weights", given).reserved_columns()]
     shared: dict[str, Any] = {
         "sample_weight": sample_weight,
@@ -62,7 +64,9 @@ def compare(
         "n_jobs": n_jobs,
         **settings,
     }
-    with posed(table, y, target, judge, reserved, **shared) as problem:
+    with collecting() as first:
+        table, drawn = training_rows(whole, y, target, scorer, shared)
+    with posed(table, y, target, scorer, reserved, **drawn) as problem:
         data = TrainingData.of(problem, choose_task(table, y, task, learners), resample)
         problem.require_units()
         scoring = find_weights(problem, problem.weighing())
@@ -72,17 +76,18 @@ def compare(
         if all(combiner.uses_weights for combiner in combiners) or all(each.error for each in prepared):
             baseline = prepare(_BASELINE["weights"], problem), resolve("combiner", _BASELINE["combiner"])
             candidates += [Candidate(baseline[0], learner, baseline[1]) for learner in learners]
-        weigh_all(candidates, {scoring.name: scoring.source_importance}, n_jobs)
-        cross_validate(candidates, data, n_jobs)
-        result, best = _tabulate(candidates, scoring, data, n_jobs)
+        weigh_all(candidates, scoring, n_jobs)
+        result, best = _tabulate(candidates, Judge(data, scoring, Known.of(problem, data)), n_jobs)
     result.metric = "mean squared error" if data.classes is None else "Brier score"
-    result.evaluation, result.warnings = scoring, problem.warnings
+    result.evaluation, result.warnings = scoring, first + problem.warnings
     names = {"weights": weights, "learners": learners, "combiners": combiners}
     options = {key: [spec_of(each) for each in given] for key, given in names.items()}
     others = {"task": data.task, "evaluation": evaluation and scoring.name, "resample": resample or None}
     result.recipe = recipe_of("compare", problem, **options, **others)
     shared |= {"columns": problem.features, "ignore": None, "random_state": problem.seed, "resample": resample}
-    result.refit = partial(fit, table, y, target, best.weights.given, best.learner, best.combiner, data.task, **shared)
+    result.refit = partial(
+        fit, whole if first else table, y, target, best.weights.given, best.learner, best.combiner, data.task, **shared
+    )
     return result
 
 
@@ -104,40 +109,46 @@ def _variants(learner: Any, tune: Mapping[str, Sequence[Any]] | None, learners: 
 
 
 def _scores(
-    working: list[Candidate], weights: Weights, data: TrainingData, n_jobs: int | None
+    working: list[Candidate], controls: dict[Candidate, Candidate], judge: Judge, validate: Validate
 ) -> dict[Candidate, Scored]:
-    baseline = {id(each.learner): each.losses for each in working if not each.combiner.uses_weights}
-    scores = {}
-    for each in working:
-        loss = float(np.average(each.losses, weights=weights.values))
-        over_plain = difference(weights, each.losses, baseline.get(id(each.learner)))
-        scores[each] = Scored(_names(each), loss, each.is_baseline, over_plain)
+    baseline = {id(each.learner): each for each in working if not each.combiner.uses_weights}
+    scores = {
+        each: Scored(
+            _names(each), judge.loss(each), each.is_baseline, judge.difference(each, baseline.get(id(each.learner)))
+        )
+        for each in working
+    }
     # A combiner may average without saying so, and so whatever seems to gain gets the second control too.
     gaining = [each for each, scored in scores.items() if scored.difference and scored.difference.value < 0]
-    controls = {
-        each: each.shuffled(data.seed)
+    more = {
+        each: each.shuffled(judge.data.seed)
         for each in gaining
-        if each.combiner.averages or scores[each].beats_controls(0.95)
+        if each not in controls and scores[each].beats_controls(0.95)
     }
-    cross_validate(list(controls.values()), data, n_jobs)
-    for each, control in controls.items():
-        scores[each].over_shuffled = difference(weights, each.losses, None if control.error else control.losses)
+    validate(list(more.values()))
+    for each in gaining:
+        scores[each].over_shuffled = judge.difference(each, (controls | more).get(each))
     return scores
 
 
-def _tabulate(
-    candidates: list[Candidate], weights: Weights, data: TrainingData, n_jobs: int | None
-) -> tuple[Comparison, Candidate]:
+def _tabulate(candidates: list[Candidate], judge: Judge, n_jobs: int | None) -> tuple[Comparison, Candidate]:
+    data, weights = judge.data, judge.weights
+    validate = partial(cross_validate, data=data, target=judge.known.rows if judge.known else None, n_jobs=n_jobs)
+    # Those that are sure to be needed go along with the candidates, whose unweighted models they share.
+    averaging = [each for each in candidates if each.combiner.averages and each.weights.importance is not None]
+    controls = {each: each.shuffled(data.seed) for each in averaging if not each.is_baseline}
+    validate([*candidates, *controls.values()])
     working = [candidate for candidate in candidates if not candidate.error]
     if not working:
         raise ShiftkitError(f"No candidate could be trained. {candidates[0].error}")
-    scores = _scores(working, weights, data, n_jobs)
+    judge.consult(working)
+    scores = _scores(working, controls, judge, validate)
     working.sort(key=lambda candidate: scores[candidate].loss)
-    rare = rare_classes(data, working[0].losses, weights.values)
+    rare = rare_classes(data, judge.source_losses(working[0]), weights.values)
     position, sentence = conclude([scores[candidate] for candidate in working], rare)
     if weights.uncovered_notice:
         sentence = f"{weights.uncovered_notice} The losses are those of the rest. {sentence}"
-    sentence = f"{sentence} {weights.left_out_notice}".strip()
+    sentence = f"{judge.notice} {sentence} {weights.left_out_notice}".strip()
     rows = [scores[each].row() | {"recommended": each is working[position], "error": ""} for each in working]
     rows += [_names(each) | {"recommended": False, "error": each.error} for each in candidates if each.error]
     table = Comparison(rows, columns=list(COLUMNS))

@@ -10,7 +10,6 @@ from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import listing
 from shiftkit.learning.composing import TrainingData
 from shiftkit.targets.intervals import Linearised
-from shiftkit.weighing.result import Weights
 
 _NEGLIGIBLE = 1e-3
 """A gain of less than this part of the loss would print as 0.0% or 0.1%, and is not worth a second model."""
@@ -54,10 +53,6 @@ class Scored:
             result["low"], result["high"] = self.difference.interval(0.95)
             result["weighting_low"], result["weighting_high"] = self.weighting.interval(0.95)
         return result
-
-
-def difference(weights: Weights, losses: Vector, control: Vector | None) -> Linearised | None:
-    return None if control is None else weights.target.weighted_mean(weights, losses - control)
 
 
 def rare_classes(data: TrainingData, losses: Vector, weights: Vector) -> list[Any]:

@@ -1,0 +1,77 @@
+"""The rows on which candidates are judged: the weighted source, unless labelled target rows contradict it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shiftkit.base.arrays import Vector
+from shiftkit.base.errors import warn
+from shiftkit.evaluation.comparison.candidates import Candidate
+from shiftkit.learning.adapting import source_rows
+from shiftkit.learning.composing import TrainingData
+from shiftkit.learning.known import Known
+from shiftkit.learning.predicted import Predicted
+from shiftkit.learning.recalibration import Recalibration
+from shiftkit.targets.intervals import Linearised, Noise
+from shiftkit.weighing.result import Weights
+
+
+@dataclass
+class Judge:
+    """A candidate is judged as `fit` would deliver it, with any correction by what is `known` of the label."""
+
+    data: TrainingData
+    weights: Weights
+    known: Known | None
+    labelled: Predicted | None = None
+    """The target's labelled rows, once they have taken the source's place."""
+    notice: str = ""
+    _losses: dict[Candidate, Vector] = field(default_factory=dict)
+
+    def consult(self, candidates: list[Candidate]) -> None:
+        """Hold what is known against the candidate that does best on the source."""
+        if not self.known:
+            return
+        source, target = self._both(min(candidates, key=self.loss), self.known)
+        _, contradictions = self.known.correct(source, target)
+        for sentence in contradictions:
+            warn(sentence)
+        if contradictions and target.is_labelled.sum() > 1:
+            self.labelled, self._losses = target.take(target.is_labelled), {}
+            self.notice = (
+                f"The label behaves otherwise in the target, so the losses are those of its {len(self.labelled):,} "
+                "labelled rows, after a correction."
+            )
+        elif contradictions:
+            self.notice = "The label behaves otherwise in the target. The losses assume that only its level differs."
+
+    def _both(self, candidate: Candidate, known: Known) -> tuple[Predicted, Predicted]:
+        source = source_rows(self.data, np.arange(len(self.data.y)), self.weights.values, candidate.outputs)
+        return source, known.target(source, candidate.target_outputs)
+
+    def source_losses(self, candidate: Candidate) -> Vector:
+        outputs, truth = candidate.outputs, self.data.truth
+        if self.known:
+            outputs = Recalibration.fit(outputs, truth, self.weights.values)(outputs)
+        return np.asarray(((outputs - truth) ** 2).reshape(len(truth), -1).sum(axis=1))
+
+    def losses(self, candidate: Candidate) -> Vector:
+        if candidate not in self._losses:
+            if self.known and self.labelled:
+                self._losses[candidate] = self.known.cross_validated(*self._both(candidate, self.known)).losses
+            else:
+                self._losses[candidate] = self.source_losses(candidate)
+        return self._losses[candidate]
+
+    def loss(self, candidate: Candidate) -> float:
+        weights = self.labelled.weights if self.labelled else self.weights.values
+        return float(np.average(self.losses(candidate), weights=weights))
+
+    def difference(self, candidate: Candidate, control: Candidate | None) -> Linearised | None:
+        if control is None or control.error:
+            return None
+        gaps = self.losses(candidate) - self.losses(control)
+        if rows := self.labelled:
+            mean = float(rows.shares @ gaps)
+            return Linearised(mean, [Noise.of(rows.sampling, rows.shares, gaps - mean)])
+        return self.weights.target.weighted_mean(self.weights, gaps)

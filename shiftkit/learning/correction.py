@@ -1,0 +1,99 @@
+"""A model's predictions, moved toward what is known of the label in the target."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.learning.basis import CONSTANT, Basis
+from shiftkit.learning.evidence import Evidence
+from shiftkit.learning.posterior import Sizes, averaged, mode
+from shiftkit.learning.predicted import Predicted
+from shiftkit.learning.published import Published
+from shiftkit.learning.recalibration import Recalibration, outputs_of, scores_of
+
+# How large each part of a shift may be, in standard deviations of the errors or in _CLASS_UNIT, with its prior odds.
+# These constants were chosen on shifts between the regions, years and groups of real tables.
+_LEVEL: Sizes = {0.03: 6, 0.1: 3, 0.3: 2, 1: 1, 4: 0.5, 100: 0.05}
+_SCORES: Sizes = {0.05: 3, 0.4: 1, 2: 0.05}  # As a part of the scores' own spread.
+_LINES: Sizes = {0.01: 5, 0.15: 4, 0.4: 1, 1.5: 0.2}
+_WAVES: Sizes = {0.01: 4, 0.5: 1}
+_MIDDLING = np.array([4, 0.1, 0.3, 0.15])  # Under which the likelihood's shape is first found.
+_CLASS_UNIT = 1.4
+_PROPORTIONAL = 0.6
+"""The part of a shift of level that is in proportion to the prediction, for a label that is never negative."""
+_MOST_COEFFICIENTS, _N_WAVES = 400, 64  # Bounds on cost, which grows with the cube.
+
+
+@dataclass
+class Correction:
+    """A recalibration on the source's held-out rows, and then a smooth shift of the scores."""
+
+    recalibration: Recalibration
+    basis: Basis
+    rise: float
+    """By how much the shift of level grows with the prediction."""
+    centre: Vector
+    """The target's mean of each function but the first, so that only the first moves the level."""
+    coefficients: Matrix
+
+    def __call__(self, X: Matrix, outputs: Array) -> Array:
+        scores = scores_of(self.recalibration(outputs))
+        return outputs_of(scores + self.functions(X, scores) @ self.coefficients)
+
+    def functions(self, X: Matrix, scores: Matrix) -> Matrix:
+        result = self.basis(X, scores) - self.centre
+        if self.rise:
+            result[:, 0] = 1 - _PROPORTIONAL + self.rise * scores[:, 0].clip(0)
+        return result
+
+    def after(self, rows: Predicted) -> Predicted:
+        return rows.with_outputs(self(rows.X, rows.outputs))
+
+    def before(self, rows: Predicted) -> Predicted:
+        """The rows with the best predictions that the source alone can give."""
+        return rows.with_outputs(self.recalibration(rows.outputs))
+
+
+def fit_correction(
+    source: Predicted, target: Predicted, published: Published | None, seed: int
+) -> tuple[Correction, float]:
+    """The posterior mean of the shift, and the log of the Bayes factor for a shift of more than the level."""
+    recalibration = Recalibration.fit(source.outputs, source.truth, source.weights)
+    source, target = (rows.with_outputs(recalibration(rows.outputs)) for rows in (source, target))
+    scores, blank = scores_of(target.outputs), _blank(recalibration, source, target, seed)
+    if not (published or target.is_labelled.any()):
+        return blank, 0.0
+    unit = _CLASS_UNIT if scores.shape[1] > 1 else _noise(source, target.take(target.is_labelled))
+    evidence = Evidence(target, scores, blank.functions(target.X, scores), published, unit)
+    parts, spread = np.repeat(blank.basis.parts, scores.shape[1]), blank.basis.score_scale / unit
+    sizes = [_LEVEL, {size * spread: odds for size, odds in _SCORES.items()}, _LINES, _WAVES]
+    is_quadratic = scores.shape[1] == 1 and (published is None or published.is_exact)
+    shift = np.zeros(len(parts)) if is_quadratic else mode(evidence, _MIDDLING[parts], evidence.length)
+    for _ in range(1 if is_quadratic else 2):
+        shift, factor = averaged(evidence(shift), shift, parts, sizes)
+    return replace(blank, coefficients=unit * shift.reshape(-1, scores.shape[1])), factor
+
+
+def _blank(recalibration: Recalibration, source: Predicted, target: Predicted, seed: int) -> Correction:
+    scores = scores_of(target.outputs)
+    room = _MOST_COEFFICIENTS // scores.shape[1]
+    n_waves, both = min(_N_WAVES, room // 3), np.vstack([scores_of(source.outputs), scores])
+    # With many classes, each has no room for a slope on every other's score.
+    with_scores = scores.shape[1] <= room // 3
+    basis = Basis.of(
+        np.vstack([source.X, target.X]), both[:, : both.shape[1] * with_scores], room - n_waves, n_waves, seed
+    )
+    centre = target.shares @ basis(target.X, scores) * (basis.parts != CONSTANT)
+    mean = target.shares @ scores[:, 0].clip(0)
+    proportional = scores.shape[1] == 1 and mean > 0 and not (np.r_[source.truth, target.truth] < 0).any()
+    rise = float(_PROPORTIONAL / mean) if proportional else 0.0
+    return Correction(recalibration, basis, rise, centre, np.zeros((len(centre), scores.shape[1])))
+
+
+def _noise(source: Predicted, labelled: Predicted) -> float:
+    """The standard deviation of the errors, for which the source counts as ten labelled rows."""
+    squares, count = 10 * source.shares @ source.losses, 10
+    if len(labelled) > 1:
+        squares, count = squares + labelled.errors.var() * len(labelled), count + len(labelled) - 1
+    return float(max(np.sqrt(squares / count), 0.01 * source.truth.std())) or 1.0

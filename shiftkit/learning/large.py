@@ -1,0 +1,58 @@
+"""Rows to train on, from a table that may be too large for memory."""
+
+from typing import Any
+
+import numpy as np
+
+from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.errors import collecting, warn
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.problem.problem import posed
+from shiftkit.targets.target import Target
+from shiftkit.weighing.importance import fit_importance
+
+MOST_CELLS = 30_000_000
+"""Rows times encoded columns that are trained on: 240 MB, of which training holds several copies."""
+
+
+def training_rows(
+    X: Any, y: Any, target: Target | None, weights: Any, settings: dict[str, Any]
+) -> tuple[Table, dict[str, Any]]:
+    """The table in memory, and the settings that go with it. Of a large one that is streamed, a sample by weight.
+
+    Each row's chance goes with its design weight and with the mean of its importance and 1, so that the sample
+    serves the weighted and the unweighted model alike. Its design weights undo those chances.
+    """
+    table = as_table(X, "the source")
+    if isinstance(table, MemoryTable) or not isinstance(y, str):
+        return MemoryTable(table.load(), table.name), settings
+    # What there is to say of the columns and the weights is said of the sample.
+    with collecting(quiet=True), posed(table, y, target, weights, **settings) as problem:
+        most = MOST_CELLS // max(len(problem.encoder().features), len(table.columns))
+        if len(table) <= most:
+            return MemoryTable(table.load(), table.name), settings
+        weighing, design_weights = problem.weighing(), problem.sampling.weights
+        sizes = 1 + fit_importance(weighing.estimator, weighing.target.shift)[1]
+        if design_weights is not None:
+            sizes *= design_weights
+        positions, chances = _drawn(sizes, most, problem.seed)
+    warn(
+        f"{table.name} is too large to train on in memory, so {len(positions):,} of its {len(table):,} rows were "
+        "drawn by weight. If memory allows, --no-stream (a frame in Python) trains on all."
+    )
+    undone = (1 if design_weights is None else design_weights[positions]) / chances
+    # The sample is no longer the stated part of a finite population.
+    changed = {"sample_weight": undone * problem.sampling.scale / undone.mean(), "fpc": None}
+    for key in ("strata", "clusters"):
+        if not isinstance(given := settings.get(key), str | None):
+            changed[key] = per_row(given, table, key).to_numpy()[positions]
+    if settings.get("sample_weight") is not None or settings.get("fpc") is not None:
+        changed["columns"] = problem.features
+    return MemoryTable(table.take(positions), table.name), settings | changed | {"random_state": problem.seed}
+
+
+def _drawn(sizes: Vector, most: int, seed: int) -> tuple[Array, Vector]:
+    """About `most` positions, or fewer if many rows are certain, and the chance that each had. `sizes` is spent."""
+    sizes *= most / sizes.sum()
+    positions = np.flatnonzero(np.random.default_rng(seed).random(len(sizes), np.float32) < sizes)
+    return positions, sizes[positions].clip(max=1)
