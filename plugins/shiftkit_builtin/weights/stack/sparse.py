@@ -10,6 +10,7 @@ from shiftkit_builtin.weights.stack.screening import pair_scores
 from shiftkit_builtin.weights.stack.shapes import BINS, Codes, Factor, Shapes
 
 _MOST_TERMS, _REVISED_OFTEN = 12, 4  # Bounds on cost: revising takes time in the square of the terms.
+_CLEAR_ROWS = 10_000  # From here a term's shape is clear at first sight, and revising it often gains nothing.
 _PENALTY = 0.05  # A prior standard deviation of 4.5, which only keeps slopes finite.
 Term = list[Factor]
 
@@ -50,7 +51,7 @@ class Search:
         for _ in range(_MOST_TERMS):
             if not self._add():
                 break
-            if len(self.terms) <= _REVISED_OFTEN:
+            if len(self.terms) <= (_REVISED_OFTEN if len(self.pool.X) <= _CLEAR_ROWS else 2):
                 self._revise()
         self._revise()
         return Sparse(self.terms, self.odds)
