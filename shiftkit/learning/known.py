@@ -1,7 +1,6 @@
 """What is known of the label in the target, besides what the weights have met."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np

@@ -38,7 +38,6 @@ class Candidates:
 
     @classmethod
     def fit(cls, pool: Pool, seed: int) -> "Candidates":
-        from sklearn.ensemble import HistGradientBoostingClassifier
 
         columns = ranked(pool, _RIDGE_COLUMNS)
         X = pool.X[:, columns]
