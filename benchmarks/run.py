@@ -132,12 +132,8 @@ def jobs() -> None:
     print(f"  {one:.0f} s with 1 job, {two:.0f} s with 2: {one / two:.2f} times faster", flush=True)
 
 
-def training() -> None:
-    subprocess.run([sys.executable, HERE / "training.py"], env=ONE_THREAD, check=True)
-
-
 def main() -> None:
-    parts = {each.__name__: each for each in (ulsif, means, raking, auto, scaling, training, streaming, jobs)}
+    parts = {each.__name__: each for each in (ulsif, means, raking, auto, scaling, streaming, jobs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     for name in parser.parse_args().only:

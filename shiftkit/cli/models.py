@@ -11,6 +11,9 @@ from shiftkit.cli import options, printing
 from shiftkit.cli.running import Command, Output, guarded
 
 MODEL = click.Path(path_type=Path)
+_sampled = click.option(
+    "--stream/--no-stream", default=None, help="Train on a sample of a table too large for memory, or always on all."
+)
 
 
 def _learning(given: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +35,7 @@ def _spelt_sets(model: Any, level: float, rows: Any) -> Any:
 @options.component("learner", "gradient-boosting")
 @options.component("combiner", "auto")
 @click.option("--intervals", is_flag=True, help="Keep what predict --interval needs in the model.")
-@options.stream
+@_sampled
 @click.option("-o", "--output", type=MODEL, required=True, help="The model file to write.")
 @options.common
 @guarded
@@ -107,7 +110,7 @@ def predict(
 @options.component("learner", "linear", "gradient-boosting", many=True)
 @options.component("combiner", "weighted", "auto", many=True)
 @click.option("--evaluation", metavar="SPEC", help="The weights that score every candidate.  [default: auto]")
-@options.stream
+@_sampled
 @click.option("-o", "--output", type=MODEL, help="Train the recommended model, and write it.")
 @options.common
 @guarded

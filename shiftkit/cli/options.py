@@ -134,10 +134,9 @@ learning: Callable[[Any], Any] = together(
     click.option("--tune", metavar="OPTION=A,B", multiple=True, callback=_grid, help="Values to try in the learner."),
     click.option("--resample", is_flag=True, help="Draw rows by weight, for a learner that takes no weights."),
 )
-stream = click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are.")
 rows_out: Callable[[Any], Any] = together(
     click.option("--verbatim", is_flag=True, help="Do not guard cells that a spreadsheet would run as formulas."),
-    stream,
+    click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are."),
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
