@@ -63,8 +63,6 @@ class MomentMatching(WeightEstimator):
             self._fit_free(self.free_, shift, groups)
         else:
             self._fit_convex(Calibration(shift.matrices), groups, shift.trim)
-        if shift.matrices.skips_rows:
-            groups.warning(groups.sizes(self.source_importance(shift)))
         if self.missed_:
             shown = "; ".join(f"{name} {miss}" for name, miss in list(self.missed_.items())[:12])
             warn(f"The nearest fit misses {len(self.missed_)} of the figures: {shown}.")
@@ -108,6 +106,8 @@ class MomentMatching(WeightEstimator):
             if self.missed_ and not self.nearest:
                 warn(f"No weights trimmed at {trim:g} can meet the figures{unless}.")
         self.alpha_, self.offsets_ = fit.alpha, fit.offsets
+        if groups.matrices.skips_rows:
+            groups.warn_of_moves(groups.sizes(fit.importance))
 
     def _fit_free(self, link: FreeLink, shift: Shift, groups: Groups) -> None:
         if not shift.source.in_memory and len(shift.source) > _FREE_LINK_ROWS:
@@ -120,6 +120,8 @@ class MomentMatching(WeightEstimator):
             guarded = replace(misses, floor=groups.floor * (groups.is_part & ~groups.is_given))
             if guarded.shortfalls(link.weight(rows)).any():
                 link.fit(rows, guarded, self.box, self.starts, shift.seed)
+        if misses.matrix.skips_rows:
+            groups.warn_of_moves(misses.sizes(link.weight(rows)))
         self.alpha_ = link.alpha
         self.missed_ = diagnosis.missed(calibration, misses.of_figures(link.weight(rows)))
         # Shares of one variable add up to 1, so one of them is no further demand.

@@ -4,6 +4,7 @@ Such a figure says what its group is like, and nothing of how large it is. Left 
 come nearer to the figure by taking weight from the group.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from shiftkit.plugin import Array, Matrix, MomentMatrices, MomentMatrix, Vector, warn
 
+Importance = Callable[[MomentMatrix], Vector]
 _SLACK = 1 / 3
 """The part of its weight that a group may lose, or that the rows outside it may gain, before that is an escape."""
 _VISIBLE = 0.005
@@ -57,29 +59,31 @@ class Groups:
 
         return np.array([bool(c := term.subgroup.conditions) and given(c) for term in functions.terms])
 
-    def sizes(self, importance: Vector) -> Vector:
-        """The part of the weight that each group has when the source's rows have this importance."""
+    def sizes(self, importance: Importance) -> Vector:
+        """The part of the weight that each group has."""
+        return self._parts(importance, lambda matrix: matrix.reach)
 
-        def totals(matrix: MomentMatrix, weights: Vector) -> Vector:
-            return np.asarray(matrix.of_cells(weights) @ matrix.reach)
+    def _parts(self, importance: Importance, inside: Callable[[MomentMatrix], Array]) -> Vector:
+        def totals(matrix: MomentMatrix) -> tuple[Vector, float]:
+            weights = matrix.weights * importance(matrix)
+            return weights @ inside(matrix), weights.sum()
 
-        weights = importance * self.matrices.rows.weights
-        return np.asarray(self.matrices.sum_with(weights / weights.sum(), totals))
+        parts, whole = self.matrices.sum(totals)
+        return np.asarray(parts / whole)
 
-    def escapes(self, importance: Vector) -> bool:
+    def escapes(self, importance: Importance) -> bool:
         """Whether weight has fled a group, or all subgroups at once. One subgroup may grow at another's cost."""
         is_subgroup = np.array([bool(term.subgroup.conditions) for term in self.matrices.functions.terms])
         free = self.is_part & ~self.is_given
         floor = np.where(is_subgroup, (1 - _SLACK) * self.before, self.floor)
 
-        def in_any(matrix: MomentMatrix, weights: Vector) -> float:
-            return float(matrix.of_cells(weights) @ matrix.reach[:, free & is_subgroup].any(axis=1))
+        def in_any(matrix: MomentMatrix) -> Array:
+            return np.asarray(matrix.reach[:, free & is_subgroup].any(axis=1))
 
-        weights = self.matrices.rows.weights
-        before, after = (self.matrices.sum_with(w / w.sum(), in_any) for w in (weights, weights * importance))
+        before, after = (self._parts(each, in_any) for each in (lambda _: np.ones(1), importance))
         return bool((self.sizes(importance) < floor)[free].any() or after < _floor(before) - 1e-10)
 
-    def warning(self, sizes: Vector) -> None:
+    def warn_of_moves(self, sizes: Vector) -> None:
         """Warn of subgroups whose size has moved though no figure gives it, and of weight piled on gaps."""
         seen = set()
         for at in np.flatnonzero(self.is_part & ~self.is_given).tolist():

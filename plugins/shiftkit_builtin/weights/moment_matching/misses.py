@@ -31,13 +31,16 @@ class Misses:
     def are_met(self, importance: Vector) -> bool:
         return bool((np.abs(self.of_figures(importance) / self.scale)[1:] <= TOLERANCE).all())
 
+    def sizes(self, importance: Vector) -> Vector:
+        """The part of the weight that each term holds for."""
+        weights = self.matrix.weights * importance
+        return np.asarray(weights @ self.matrix.reach / weights.sum())
+
     def shortfalls(self, importance: Vector) -> Vector:
         """The part of its floor that each group lacks."""
         if self.floor is None:
             return np.empty(0)
-        weights = self.matrix.weights * importance
-        sizes = weights @ self.matrix.reach / weights.sum()
-        return np.asarray((self.floor - sizes).clip(0) / self.floor.clip(1e-300))
+        return np.asarray((self.floor - self.sizes(importance)).clip(0) / self.floor.clip(1e-300))
 
     def residuals(self, importance: Vector, firmness: float) -> Vector:
         """What least squares brings near 0. `firmness` is how much it counts that the weights have mean 1."""

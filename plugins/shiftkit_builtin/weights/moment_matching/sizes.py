@@ -3,8 +3,10 @@
 The index of each group's rows gets an offset, so that g = F(αᵀm + Σ γₜ·[row in group t]).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +64,7 @@ def is_sound(fit: Fit | None, groups: Groups) -> bool:
     """Whether there is an exact fit that has not escaped from any group."""
     if fit is None or (fit.link.is_bounded and not fit.settled):
         return False
-    return not (groups.matrices.skips_rows and groups.escapes(groups.matrices.map(fit.importance)))
+    return not (groups.matrices.skips_rows and groups.escapes(fit.importance))
 
 
 def _own_terms(groups: Groups) -> Matrix:
@@ -137,8 +139,17 @@ def _sizes_to_hold(groups: Groups, link: Link) -> Vector:
         calibration = Calibration(pilot.matrices)
         met = is_sound(result := exact(calibration, pilot, link), pilot)
         fit = result if result and met else nearest(calibration, pilot, link)
-    sizes = groups.sizes(pilot.matrices.map(fit.importance))
+    sizes = groups.sizes(_widened(fit, pilot.matrices.functions.terms, functions.terms).importance)
     if met or not (low := groups.is_part & (sizes < groups.floor)).any():
         return sizes
     # A pilot that misses its figures ends on a few extreme rows. Any mixture of it with the source can be reached.
     return np.asarray(before + (sizes - before) * ((before - groups.floor)[low] / (before - sizes)[low]).min())
+
+
+def _widened(fit: Fit, some: Sequence[Any], terms: Sequence[Any]) -> Fit:
+    """A fit to some of the terms, with 0 for each coefficient of the others."""
+    fitted = np.array([any(term is other for other in some) for term in terms])
+    columns = np.r_[True, np.repeat(fitted, [len(term.figures) for term in terms])]
+    alpha, offsets = np.zeros(len(columns)), np.zeros(len(terms))
+    alpha[columns], offsets[fitted] = fit.alpha, 0 if fit.offsets is None else fit.offsets
+    return Fit(fit.link, alpha, offsets)
