@@ -94,7 +94,7 @@ def _of_one_unit(levels: Sequence[str]) -> list[Band | None]:
     """Each level's band, unless it has another unit than the commonest: `6 months` among years."""
     bands = [parse_band(level) for level in levels]
     units = [band.unit for band in bands if band and band.unit]
-    usual = max(units, key=units.count, default=())
+    usual = max(units, key=lambda unit: (units.count(unit), -len(unit)), default=())
     return [band if band and band.unit in ((), usual) else None for band in bands]
 
 

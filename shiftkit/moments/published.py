@@ -8,7 +8,7 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, listing, warn
-from shiftkit.data.levels import level_text
+from shiftkit.data.levels import level_key, level_text
 from shiftkit.data.numbers import as_text, parse_numbers
 from shiftkit.data.places import folded, origin_of, place
 from shiftkit.moments.figures import Figure
@@ -30,7 +30,8 @@ def _is(pattern: str, heading: str) -> bool:
 
 def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
     """Columns of levels, and then one column of counts or one for each level of a further variable."""
-    frame = _without_row_numbers(frame)
+    frame = frame[[name for name in frame.columns if (as_text(frame[name]) != "").any() or not _is(_NO_NAME, name)]]
+    frame = _levels_first(_without_row_numbers(frame))
     if len(frame.columns) == 2 and (blank := as_text(frame.iloc[:, 1]).str.lower() == "missing").any():
         yield from (Figure(frame.columns[0], "missing", 0.0, level_text(level)) for level in frame[blank].iloc[:, 0])
         frame = frame[~blank]
@@ -68,7 +69,7 @@ def _corner(heading: str) -> list[str]:
 
 def _without_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     """R and pandas write them in a first column without a name."""
-    first, *others = frame.columns
+    first, *others = frame.columns if len(frame.columns) else [""]
     if len(others) < 2 or not _is(_NO_NAME, first) or _is("var1", first):
         return frame
     counts_up = any(as_text(frame[first]).tolist() == [str(at + start) for at in range(len(frame))] for start in (0, 1))
@@ -77,6 +78,17 @@ def _without_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _is_measure(heading: str) -> bool:
     return _is(f"{_COUNT}|{_PERCENT}|{_ASIDE}", heading) and not _is(TOTAL, heading)
+
+
+def _levels_first(frame: pd.DataFrame) -> pd.DataFrame:
+    """Words to the right of the counts are levels if those to the left do not tell the rows apart, and else notes."""
+    names = list(frame.columns)
+    words = [name for name in names if not (holds_numbers(frame[name]) or _is(_ASIDE, name))]
+    sizes = [name for name in names if name not in words and (_is_measure(name) or _is(TOTAL, name))]
+    at = names.index(sizes[0]) if sizes else len(names)
+    if not set(words) & set(names[at:]) or (at and not _levels(frame, names[:at]).duplicated().any()):
+        return frame
+    return frame[list(dict.fromkeys([*names[:at], *words, *names]))]
 
 
 def _roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -118,6 +130,11 @@ def _levels(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     cells = cells.mask(is_total & (cells == ""), "Total")
     for outer in range(len(keys) - 1):
         cells[outer] = cells[outer].mask(cells[outer] == "").ffill().fillna("")
+    for column in cells.columns:
+        # Two spellings are one level, unless that would give a cell twice.
+        alike = cells[column].groupby(cells[column].map(level_key).to_numpy()).transform("first")
+        if len(keys) > 1 and not cells.drop(columns=column).assign(alike=alike).duplicated().any():
+            cells[column] = alike
     return cells
 
 
