@@ -9,14 +9,16 @@ from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightE
 from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
 
 _FITTED_ROWS = 200_000  # A mean's standard error is then 0.002.
+_KEPT = (1, 0.75, 0.5, 0.25, 0.1, 0)  # Parts of the covariances' difference to try.
 
 
 @dataclass
 class Gaussian(WeightEstimator):
     """N(x; μₜ, Σₜ) / N(x; μₛ, Σₛ), with the two sides' means and covariances shrunk toward each other.
 
-    Each difference is shrunk by the part of it that sampling noise explains. `shrinkage` sets that part for the
-    covariances: at 1 they are equal, and the ratio is an exponential tilt. Tails are seldom normal, so importance is
+    Each difference is shrunk by the part of it that sampling noise explains. Where columns are not normal, that of
+    the covariances misleads, so it is shrunk further as far as that lowers the weights' estimated squared error.
+    `shrinkage` fixes that part: at 1 the covariances are equal, and the ratio is an exponential tilt. Importance is
     capped at √n times its mean. It is fitted on at most 200,000 rows a side.
 
     References: Friedman (1989), Regularized discriminant analysis; Ledoit and Wolf (2004), A well-conditioned
@@ -33,22 +35,33 @@ class Gaussian(WeightEstimator):
         if pooling.only_noise:
             whitening = whitening[:, :0]  # No direction is left in which the sides could differ.
         source, target = (_Normal(rows.X @ whitening, rows.weights, size) for rows, size in sides)
-        move, change = target.mean - source.mean, target.covariance - source.covariance
+        noise = _noise_in(target.covariance - source.covariance, source.covariance_noise + target.covariance_noise)
+        choices = [self.shrinkage] if self.shrinkage is not None else [1 - (1 - noise) * kept for kept in _KEPT]
+        risks = [self._use(whitening, source, target, choice, small) for choice in choices]
+        self._use(whitening, source, target, choices[int(np.argmin(risks))], small)
+
+    def _use(self, whitening: Matrix, source: "_Normal", target: "_Normal", shrinkage: float, shift: Shift) -> float:
+        """Take this shrinkage, and return the squared error of its weights, but for a constant."""
+        move = target.mean - source.mean
         move *= 1 - _noise_in(move, source.mean_noise + target.mean_noise)
-        noise = source.covariance_noise + target.covariance_noise
-        self.shrinkage_ = _noise_in(change, noise) if self.shrinkage is None else self.shrinkage
-        # The common covariance is now I. A column that is constant on one side keeps the variance of one row.
+        # The common covariance is I. A column that is constant on one side keeps the variance of one row.
         common, part = np.eye(len(move)), source.size / (source.size + target.size)
         precision_s, precision_t = (
-            np.linalg.inv((1 - self.shrinkage_) * side.covariance + (self.shrinkage_ + 1 / side.size) * common)
+            np.linalg.inv((1 - shrinkage) * side.covariance + (shrinkage + 1 / side.size) * common)
             for side in (source, target)
         )
         centre = part * source.mean + (1 - part) * target.mean
         mean_s, mean_t = centre - (1 - part) * move, centre + part * move
-        self.curvature_ = whitening @ (precision_s - precision_t) @ whitening.T / 2
+        self.shrinkage_, self.curvature_ = shrinkage, whitening @ (precision_s - precision_t) @ whitening.T / 2
         self.slopes_ = whitening @ (precision_t @ mean_t - precision_s @ mean_s)
-        logs = self._log_ratio(small.source.X)
-        self.cap_ = _cap(logs[small.source.weights > 0], small.source.weights[small.source.weights > 0])
+        ours, counted = self._log_ratio(shift.source.X), shift.source.weights > 0
+        self.cap_ = _cap(ours[counted], shift.source.weights[counted])
+        # Weights are used on the source's rows, so a target row beyond them all earns no more than the heaviest.
+        top = min(self.cap_, ours[counted].max())
+        g_s, g_t = (np.exp(np.minimum(logs - top, 0)) for logs in (ours, self._log_ratio(shift.target.X)))
+        mean = np.average(g_s, weights=shift.source.weights)
+        square = np.average(g_s**2, weights=shift.source.weights)
+        return float(square / mean**2 - 2 * np.average(g_t, weights=shift.target.weights) / mean)
 
     def importance(self, rows: Rows) -> Vector:
         return np.asarray(np.exp(np.minimum(self._log_ratio(rows.X) - self.cap_, 0)))
