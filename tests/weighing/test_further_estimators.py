@@ -99,3 +99,22 @@ def test_few_rows_give_finite_weights(name, n_source, n_target, n_columns):
     rng = np.random.default_rng(0)
     result = weights(rng.normal(size=(n_source, n_columns)), 0.3 * rng.normal(size=(n_target, n_columns)), name)
     assert result.mean() == pytest.approx(1)
+
+
+def test_gaussian_is_no_worse_than_equal_weights_on_skewed_columns():
+    rng = np.random.default_rng(0)
+    pool, target = rng.lognormal(size=(2, 1500, 4))
+    chance = np.where(pool[:, 0] > 1.5, 0.15, 0.9)
+    kept = rng.random(1500) < chance
+    true = 1 / chance[kept] / np.mean(1 / chance[kept])
+    errors = [np.mean((weights(pool[kept], target, name) - true) ** 2) for name in ("gaussian", "gaussian:shrinkage=0")]
+    assert errors[0] < true.var() < errors[1]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_that_needs_the_importance_of_new_rows_is_stored_as_plain_arrays(name, tmp_path):
+    source, target = normal(150, 0), normal(150, 1, (0.7, 0))
+    model = shiftkit.fit(source, source[:, 0] ** 2, Sample(target), name, "linear", "hybrid-threshold:threshold=1")
+    shiftkit.save(model, tmp_path / "m.shiftkit")
+    assert shiftkit.read_manifest(tmp_path / "m.shiftkit")["tied_to_versions"] == []
+    assert shiftkit.load(tmp_path / "m.shiftkit").predict(target) == pytest.approx(model.predict(target), abs=1e-12)

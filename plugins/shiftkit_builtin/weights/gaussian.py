@@ -1,6 +1,7 @@
 """The ratio of two fitted normal densities."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,17 +10,17 @@ from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightE
 from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
 
 _FITTED_ROWS = 200_000  # A mean's standard error is then 0.002.
-_KEPT = (1, 0.75, 0.5, 0.25, 0.1, 0)  # Parts of the covariances' difference to try.
+_KEPT = (1, 0.75, 0.5, 0.25, 0.1, 0)  # Parts of a difference to try.
 
 
 @dataclass
 class Gaussian(WeightEstimator):
     """N(x; μₜ, Σₜ) / N(x; μₛ, Σₛ), with the two sides' means and covariances shrunk toward each other.
 
-    Each difference is shrunk by the part of it that sampling noise explains. Where columns are not normal, that of
-    the covariances misleads, so it is shrunk further as far as that lowers the weights' estimated squared error.
-    `shrinkage` fixes that part: at 1 the covariances are equal, and the ratio is an exponential tilt. Importance is
-    capped at √n times its mean. It is fitted on at most 200,000 rows a side.
+    Each difference is shrunk by the part of it that sampling noise explains. Columns that are not normal mislead,
+    so they are shrunk further as far as that lowers the weights' estimated squared error. `shrinkage` turns that
+    off, and fixes the part for the covariances: at 1 they are equal, and the ratio is an exponential tilt.
+    Importance is capped at √n times its mean. It is fitted on at most 200,000 rows a side.
 
     References: Friedman (1989), Regularized discriminant analysis; Ledoit and Wolf (2004), A well-conditioned
     estimator for large-dimensional covariance matrices; Ionides (2008), Truncated importance sampling.
@@ -36,14 +37,17 @@ class Gaussian(WeightEstimator):
             whitening = whitening[:, :0]  # No direction is left in which the sides could differ.
         source, target = (_Normal(rows.X @ whitening, rows.weights, size) for rows, size in sides)
         noise = _noise_in(target.covariance - source.covariance, source.covariance_noise + target.covariance_noise)
-        choices = [self.shrinkage] if self.shrinkage is not None else [1 - (1 - noise) * kept for kept in _KEPT]
-        risks = [self._use(whitening, source, target, choice, small) for choice in choices]
-        self._use(whitening, source, target, choices[int(np.argmin(risks))], small)
+        # First the covariances are brought together, and then the means.
+        path = [(1 - (1 - noise) * kept, 1.0) for kept in _KEPT[:-1]] + [(1.0, kept) for kept in _KEPT]
+        use = partial(self._use, small, whitening, source, target)
+        use(*(min(path, key=lambda point: use(*point)) if self.shrinkage is None else (self.shrinkage, 1.0)))
 
-    def _use(self, whitening: Matrix, source: "_Normal", target: "_Normal", shrinkage: float, shift: Shift) -> float:
-        """Take this shrinkage, and return the squared error of its weights, but for a constant."""
+    def _use(
+        self, shift: Shift, whitening: Matrix, source: "_Normal", target: "_Normal", shrinkage: float, kept: float
+    ) -> float:
+        """Take this shrinkage and this part of the means' move. Returns the weights' squared error, less a constant."""
         move = target.mean - source.mean
-        move *= 1 - _noise_in(move, source.mean_noise + target.mean_noise)
+        move *= kept * (1 - _noise_in(move, source.mean_noise + target.mean_noise))
         # The common covariance is I. A column that is constant on one side keeps the variance of one row.
         common, part = np.eye(len(move)), source.size / (source.size + target.size)
         precision_s, precision_t = (
