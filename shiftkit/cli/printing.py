@@ -44,9 +44,9 @@ def show_table(
 
 
 def show_result(result: "Result", stream: TextIO) -> None:
-    from shiftkit.evaluation.comparison.result import Comparison
+    import pandas as pd
 
-    if isinstance(result, Comparison):
+    if isinstance(result, pd.DataFrame):  # A Comparison, whose own module would import all of learning.
         show_table(("", ""), result.facts().items(), stream)
         _show_candidates(result, stream)
         show_line(result.verdict, stream)

@@ -1,6 +1,8 @@
 """What surrounds every command: warnings and progress on standard error, and failures as short messages."""
 
+import atexit
 import functools
+import gc
 import io
 import signal
 import sys
@@ -14,6 +16,8 @@ import click
 
 from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
 from shiftkit.files.atomic import output_path
+
+_YOUNG_OBJECTS = 50_000  # Between searches for cycles, where Python's own 700 makes hundreds during the imports.
 
 
 class Output(click.Path):
@@ -40,10 +44,20 @@ class Command(click.Command):
 
 
 class Group(click.Group):
-    """A character that the console lacks is shown by its code, as Python does on standard error."""
+    """Settings for a process that runs one command."""
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Imports make 200,000 lasting objects. Searching them for cycles, again and at exit, takes a fifth of a short run."""
+        before = gc.get_threshold()
+        gc.set_threshold(_YOUNG_OBJECTS)
+        atexit.register(gc.freeze)
+        try:
+            return super().__call__(*args, **options)
+        finally:
+            gc.set_threshold(*before)
 
     def main(self, *args: Any, **options: Any) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A character that the console lacks is shown by its code.
             sys.stdout.reconfigure(errors="backslashreplace")
         return super().main(*args, **options)
 

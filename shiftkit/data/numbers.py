@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, counted, flag, warn
 from shiftkit.data.places import Origin, origin_of, place
-from shiftkit.data.text import TEXT, holds_any, plain_numbers
+from shiftkit.data.text import TEXT, cells_of, holds_any, plain_numbers
 from shiftkit.data.text import as_text as as_text
 
 MISSING_WORDS = (
@@ -94,22 +94,26 @@ def _decimal_mark(column: pd.Series, origin: Origin, bare: pd.Series, fits: dict
 
 def _plain(text: pd.Series, origin: Origin) -> Vector | None:
     """Digits and a decimal mark, by far the commonest case, need no patterns."""
-    cells, mark = pa.array(text), origin.decimal or origin.usual_decimal(text.name)
+    cells, mark = cells_of(text), origin.decimal or origin.usual_decimal(text.name)
     if (mark == "," or not (mark or origin.delimiter in (None, ","))) and holds_any(cells, "."):
         return None
     values = plain_numbers(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
     return None if values is None else np.asarray(values.to_numpy(zero_copy_only=False))
 
 
+def _as_they_stand(column: pd.Series) -> Vector | None:
+    """The numbers, if no cell needs mending."""
+    if is_numeric(column):
+        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+    return _plain(column, origin_of(column)) if column.dtype == TEXT else None
+
+
 def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     """The numbers in a column, with NaN for the rest, and which cells are neither numbers nor missing."""
     none = np.zeros(len(column), dtype=bool)
-    if is_numeric(column):
-        return column.to_numpy(np.float64, na_value=np.nan), none
-    origin = origin_of(column)
-    if column.dtype == TEXT and (values := _plain(column, origin)) is not None:
+    if (values := _as_they_stand(column)) is not None:
         return values, none
-    text = as_text(column)
+    text, origin = as_text(column), origin_of(column)
     if (values := _plain(text, origin)) is not None:
         return values, none
     lower = text.str.lower()
@@ -134,7 +138,7 @@ def codes_of(column: pd.Series) -> pd.Series | None:
 
 def _check_units(column: pd.Series, values: Vector) -> None:
     """A number without a currency sign is in that of its neighbours, and 0 needs no sign at all."""
-    if is_numeric(column) or not holds_any(pa.array(text := column.astype(TEXT)), _SIGNS):
+    if is_numeric(column) or not holds_any(cells_of(text := column.astype(TEXT)), _SIGNS):
         return
     units = {sign: rows for sign in _SIGNS if (rows := text.str.contains(sign, regex=False, na=False)).any()}
     bare = (np.abs(values) > 0) & ~np.any(list(units.values()), axis=0)
@@ -147,8 +151,10 @@ def _check_units(column: pd.Series, values: Vector) -> None:
         warn(f'The column "{column.name}" has numbers with % and without. Those without were taken as fractions.')
 
 
-def to_numbers(column: pd.Series, advice: str | None = None, *, one_unit: bool = False) -> Vector:
+def to_numbers(column: pd.Series, advice: str | None = None, *, one_unit: bool = True) -> Vector:
     """A column as finite numbers, with NaN where a value is missing. Value labels that are words give their codes."""
+    if (values := _as_they_stand(column)) is not None and not np.isinf(values).any():
+        return values
     values, stray = parse_numbers(column)
     if stray.any() and (codes := codes_of(column)) is not None:
         if not set((origin_of(column).codes or {})[column.name].values()) <= {0, 1}:

@@ -1,5 +1,6 @@
 """Columns of text, held and searched as Arrow arrays."""
 
+import weakref
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +12,8 @@ TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2.") else
 """What pandas 3 calls `str`."""
 _PROBED = 20
 """Cells that are cast first: Arrow takes long over a column that it fails on."""
+_parsed: dict[int, pa.ChunkedArray] = {}
+"""The numbers in an array of text, by its id, for as long as it lives. Arrow's arrays never change."""
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -47,8 +50,21 @@ def holds_any(cells: pa.Array | pa.ChunkedArray, characters: str) -> bool:
     return any(character.encode() in data for character in characters)
 
 
+def cells_of(text: pd.Series) -> pa.ChunkedArray:
+    """The very array that a column of TEXT holds."""
+    return text.array.__arrow_array__()
+
+
+def remember_numbers(cells: pa.ChunkedArray, numbers: pa.ChunkedArray) -> None:
+    """Spare `plain_numbers` the work, for a table that is passed over many times."""
+    _parsed[id(cells)] = numbers
+    weakref.finalize(cells, _parsed.pop, id(cells), None)
+
+
 def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
     """The cells as numbers, if each is empty or written as a program writes one."""
+    if id(cells) in _parsed:
+        return _parsed[id(cells)]
     if pc.min(pc.binary_length(cells)).as_py() == 0:
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
     with suppress(pa.ArrowInvalid):

@@ -15,11 +15,12 @@ import pyarrow as pa
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.places import Origin
 from shiftkit.data.tables import Part, Table
-from shiftkit.data.text import to_frame
+from shiftkit.data.text import cells_of, plain_numbers, remember_numbers, to_frame
 from shiftkit.files.layout import Block
 
 _LINE = ""
-"""The column of line numbers. No other has this name."""
+_NUMBERS = " "
+"""The column of line numbers, and what stands before a column's name for its numbers. Real names are stripped."""
 
 
 class _Folder:
@@ -40,6 +41,9 @@ class SpooledTable(Table):
             self.columns = block.cells.column_names
             narrow = pa.schema([(name, pa.string()) for name in self.columns])  # Offsets of 4 bytes a cell, not 8.
             cells = block.cells.cast(narrow).append_column(_LINE, pa.array(block.lines))
+            for name in self.columns:
+                if (numbers := plain_numbers(cells[name])) is not None:
+                    cells = cells.append_column(_NUMBERS + name, numbers)
             try:
                 with pa.ipc.new_file(self._file(self._ends[-1]), cells.schema) as writer:
                     writer.write_table(cells)
@@ -59,7 +63,11 @@ class SpooledTable(Table):
 
     def _frames(self, start: int) -> Iterator[pd.DataFrame]:
         cells = self._cells(start)
-        yield self.origin.mark(to_frame(cells.select(self.columns), pd.Index(cells[_LINE].to_numpy(), name="line")))
+        frame = to_frame(cells.select(self.columns), pd.Index(cells[_LINE].to_numpy(), name="line"))
+        for name in self.columns:
+            if cells.schema.get_field_index(_NUMBERS + name) >= 0:
+                remember_numbers(cells_of(frame[name]), cells[_NUMBERS + name])
+        yield self.origin.mark(frame)
 
     def __len__(self) -> int:
         return self._ends[-1]

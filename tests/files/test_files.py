@@ -303,6 +303,11 @@ def test_a_long_cell_is_read_and_the_limit_of_the_csv_module_stays(tmp_path):
     assert csv.field_size_limit() == limit
 
 
+@pytest.mark.parametrize("cells", [["12%", "15"], ["$12", "€15"], ["£1,200.50", "3%"]])
+def test_a_column_in_two_units_is_refused_with_a_cell_of_each(cli, cells):
+    assert f'"{cells[0]}" (line 2 of a.csv) and "{cells[1]}" (line 3' in mean_of(cli, cells, ok=False)
+
+
 def test_fractions_may_stand_among_percentages(cli):
     assert mean_of(cli, ["12%", "0", "0.18"]) == pytest.approx(0.1)
 

@@ -46,7 +46,7 @@ def survey(cli, source):
 
 
 @pytest.mark.parametrize("kind", ["sav", "dta"])
-@pytest.mark.parametrize("levels", [REGIONS.values()], ids=["labels"])
+@pytest.mark.parametrize("levels", [REGIONS.values(), REGIONS], ids=["labels", "codes"])
 def test_figures_match_by_label_or_by_code_and_refusals_are_missing(cli, survey, kind, levels):
     cli(f"{WEIGH} meant.csv -o expected.csv")
     Path("figures.csv").write_text(FIGURES.format(*levels))

@@ -14,7 +14,6 @@ import shiftkit
 from shiftkit.data.tables import Table
 from shiftkit.plugin import WeightEstimator
 from shiftkit.weighing import importance
-from shiftkit_builtin.weights.moment_matching.estimator import MomentMatching
 
 FORMS = ["source.csv", "source.parquet", "parts"]
 ROLES = {"y": "spend", "sample_weight": "design", "columns": ["age", "visits", "region", "member"]}
@@ -194,8 +193,7 @@ def test_a_bad_cell_is_placed_by_its_file_and_row(tmp_path):
     [("moments", {}), ("moments", {"sample_weight": None}), ("rows", {}), ("selection", {"trim": 2.5})],
     ids=["figures", "without design weights", "rows", "trimmed"],
 )
-def test_weights_that_are_never_held_give_the_same_summary_and_file(tables, tmp_path, monkeypatch, case, options):
-    monkeypatch.setattr(MomentMatching, "same_for_source", True)
+def test_weights_that_are_never_held_give_the_same_summary_and_file(tables, tmp_path, case, options):
     folder, source, target = tables
     known, weights = {
         "moments": (shiftkit.Moments(means={"age": 47}, shares={"member": {"yes": 1, "no": 0}}), "auto"),
