@@ -6,19 +6,16 @@ The peers are installed from PyPI into build/peers on the first run. `auto` need
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import problems
-import pyarrow.parquet as pq
+from commands import ONE_THREAD, command, dask, memory, parquet, startup, text
 from contenders import PEERS
 
 HERE = Path(__file__).resolve().parent
@@ -26,7 +23,6 @@ ENVIRONMENTS = {
     "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
     "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
 }
-ONE_THREAD = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "bell", "survey/adult_train": "ramp"}
 
 
@@ -94,31 +90,6 @@ def scaling() -> None:
         print(f"  {name:<22}{', '.join(shown)}", flush=True)
 
 
-def command(line: str, folder: str) -> tuple[float, float]:
-    """The seconds and the peak megabytes of a shiftkit command, start-up included."""
-    # A child starts with its parent's peak, so a small process stands between.
-    code = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
-    code += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    start, arguments = time.perf_counter(), [sys.executable, "-c", code, sys.executable, "-m", "shiftkit"]
-    peak = subprocess.check_output([*arguments, *line.split()], cwd=folder, env=ONE_THREAD)
-    return time.perf_counter() - start, int(peak) * 1024 / 1e6
-
-
-def streaming() -> None:
-    print("\nshiftkit weigh, 30,000,000 × 10 from Parquet to Parquet")
-    goals = pd.Series(np.linspace(-0.2, 0.2, 10), [f"x{n}" for n in range(10)], name="value").rename_axis("variable")
-    with tempfile.TemporaryDirectory() as folder:
-        if shutil.disk_usage(folder).free < 6e9:
-            print("  skipped: it needs 6 GB of temporary space")
-            return
-        problems.write_large(Path(folder, "rows.parquet"), 30)
-        goals.to_csv(Path(folder, "moments.csv"))
-        seconds, peak = command("weigh rows.parquet --moments moments.csv -o out.parquet", folder)
-        blocks: Any = (block.to_pandas() for block in pq.ParquetFile(Path(folder, "out.parquet")).iter_batches())
-        reached = sum(block.pop("shift_weight") @ block for block in blocks) / 30e6
-    print(f"  {seconds:.0f} s, {peak:.0f} MB in all, largest miss {(reached - goals).abs().max():.1g}", flush=True)
-
-
 def jobs() -> None:
     print("\nshiftkit compare, 12 candidates and 2 baselines, 6,000 rows")
     line = "compare source.csv --target target.csv --label y --weights ulsif --weights moment-matching"
@@ -128,12 +99,15 @@ def jobs() -> None:
     with tempfile.TemporaryDirectory() as folder:
         problem.source.assign(y=problem.source["x0"] ** 2).to_csv(Path(folder, "source.csv"), index=False)
         problem.target.to_csv(Path(folder, "target.csv"), index=False)
-        one, two = (command(f"{line} --jobs {n}", folder)[0] for n in (1, 2))
+        one, two = (command(f"{line} --jobs {n}", folder).seconds for n in (1, 2))
     print(f"  {one:.0f} s with 1 job, {two:.0f} s with 2: {one / two:.2f} times faster", flush=True)
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (ulsif, means, raking, auto, scaling, streaming, jobs)}
+    parts = {
+        each.__name__: each
+        for each in (ulsif, means, raking, auto, scaling, startup, text, parquet, memory, dask, jobs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     for name in parser.parse_args().only:

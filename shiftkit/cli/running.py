@@ -4,6 +4,7 @@ import atexit
 import functools
 import gc
 import io
+import os
 import signal
 import sys
 import threading
@@ -47,7 +48,7 @@ class Group(click.Group):
     """Settings for a process that runs one command."""
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        """Imports make 200,000 lasting objects. Searching them for cycles, again and at exit, takes a fifth of a short run."""
+        """Imports make lasting objects, which need not be searched for cycles again and again, nor at exit."""
         before = gc.get_threshold()
         gc.set_threshold(_YOUNG_OBJECTS)
         atexit.register(gc.freeze)
@@ -120,6 +121,9 @@ def _stoppable() -> Iterator[None]:
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Show the progress of long work, if standard error is a terminal."""
+    if not (sys.stderr.isatty() or os.environ.keys() & {"FORCE_COLOR", "TTY_COMPATIBLE"}):  # What rich looks at.
+        yield
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 

@@ -190,8 +190,13 @@ def test_a_bad_cell_is_placed_by_its_file_and_row(tmp_path):
 
 @pytest.mark.parametrize(
     ("case", "options"),
-    [("moments", {}), ("moments", {"sample_weight": None}), ("rows", {}), ("selection", {"trim": 2.5})],
-    ids=["figures", "without design weights", "rows", "trimmed"],
+    [
+        ("moments", {}),
+        ("moments", {"sample_weight": None, "missing": {"age": [38.5]}}),
+        ("rows", {}),
+        ("selection", {"trim": 2.5}),
+    ],
+    ids=["figures", "a code and no design weights", "rows", "trimmed"],
 )
 def test_weights_that_are_never_held_give_the_same_summary_and_file(tables, tmp_path, case, options):
     folder, source, target = tables

@@ -16,6 +16,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import shiftkit
+from shiftkit.files import parquet
 from shiftkit.parallel.tasks import on_dask, one_thread, run
 from shiftkit_builtin.weights.ulsif import ULSIF
 
@@ -63,6 +64,50 @@ def test_weigh_on_a_cluster_gives_the_weights_in_memory(cli, tables, address, op
     cli(f"{line} --no-stream -o here.parquet", *rest)
     cli(f"{line} --stream --scheduler {address} -o there.parquet", *rest)
     pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"), rtol=0, atol=1e-6)
+
+
+def test_workers_write_their_own_parts_and_the_client_reads_next_to_nothing(cli, tables, address, monkeypatch):
+    folder, source, target = tables
+    model = shiftkit.fit(source[::50][[*FEATURES, "spend"]], "spend", None, "uniform", "linear", "unweighted")
+    shiftkit.save(model, "model.shiftkit")
+    expected = shiftkit.weigh(source, shiftkit.Sample(target), weights="ulsif:centers=10", columns=FEATURES).values
+    target.to_csv("target.csv", index=False)
+    read, conformed = [], parquet._conformed
+    monkeypatch.setattr(
+        parquet, "_conformed", lambda cells, schema: read.append(len(cells)) or conformed(cells, schema)
+    )
+    options = f"--stream --scheduler {address}"
+    line = f"weigh --target target.csv --weights ulsif:centers=10 --columns {','.join(FEATURES)} {options} -o weighed/"
+    cli(line, str(folder / "parts"))
+    cli(f"predict model.shiftkit {options} -o predicted/", str(folder / "parts"))
+    assert sum(read) <= 1
+    np.testing.assert_allclose(pd.read_parquet("weighed")["shift_weight"], expected, rtol=0, atol=1e-6)
+    pd.testing.assert_frame_equal(pd.read_parquet("predicted"), source.assign(prediction=model.predict(source)))
+
+
+@pytest.mark.parametrize("persisted", [False, True])
+def test_a_dask_frame_is_weighed_on_the_cluster(X, client, address, persisted):
+    frame = pytest.importorskip("dask.dataframe").from_pandas(X, npartitions=3)
+    known = shiftkit.Moments(means={"age": 42})
+    with client.as_current(), joblib.parallel_config(backend="dask", client=client):
+        there = shiftkit.weigh(client.persist(frame) if persisted else frame, known).values
+    np.testing.assert_allclose(there, shiftkit.weigh(X, known).values, rtol=0, atol=1e-6)
+
+
+def test_a_worker_lost_while_writing_leaves_a_whole_folder(tables, address, tmp_path):
+    parent, note = os.getpid(), tmp_path / "lost"
+
+    def fatal(frame):
+        if os.getpid() != parent and len(frame) == 19_999 and not note.exists():
+            note.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return frame["age"]
+
+    with on_dask(address):
+        shiftkit.write(shiftkit.scan(tables[0] / "parts"), f"{tmp_path}/out/", {"again": fatal})
+    assert note.exists()
+    assert [file.name for file in sorted((tmp_path / "out").iterdir())] == [f"part-0000{n}.parquet" for n in range(4)]
+    np.testing.assert_array_equal(pd.read_parquet(tmp_path / "out")["again"], tables[1]["age"])
 
 
 def test_predict_on_a_cluster_gives_the_predictions_in_memory(cli, tables, address):
