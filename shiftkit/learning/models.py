@@ -29,6 +29,7 @@ from shiftkit.learning.forwarding import gives_probabilities
 from shiftkit.learning.intervals import Intervals
 from shiftkit.learning.known import Known
 from shiftkit.learning.large import training_rows
+from shiftkit.learning.one_row import as_frame_if_records, tidy_row
 from shiftkit.parallel.tasks import one_thread
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
@@ -148,6 +149,9 @@ class ShiftModel(Result, BaseEstimator):
         if level is not None and self.intervals_ is None:
             raise ShiftkitError("This model has no intervals. Train it with --intervals (intervals=True in Python).")
         limits = None if level is None or self.intervals_ is None else self.intervals_.limits(level)
+        if not self.importance_ and (row := tidy_row(X, self.inputs_, self.source_columns_)):
+            with one_thread():
+                return self._predict_block(limits, row)[0]
         table = blanked_table(self._table(X), self.inputs_.encoder.missing)
         with one_thread():
             importance = self.importance_(table, self.n_jobs) if self.importance_ else None
@@ -174,10 +178,7 @@ class ShiftModel(Result, BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         """New rows. Those without column names are taken to be in the source's order."""
-        if isinstance(X, Mapping) and all(map(pd.api.types.is_scalar, X.values())):
-            X = [X]
-        if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
-            X = pd.DataFrame(list(map(dict, X)))
+        X = as_frame_if_records(X)
         if _has_names(X) and not isinstance(X, pd.Series):
             return as_table(X, "the new rows")
         if self.n_features_in_ > 1 or np.ndim(X) > 1:

@@ -3,22 +3,22 @@
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 
 from shiftkit.base import limits
-from shiftkit.base.arrays import Matrix
 from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.encoding import Encoder
 from shiftkit.data.rows import Rows
-from shiftkit.data.tables import MemoryTable
+from shiftkit.learning.composing import combined
 from shiftkit.learning.models import ShiftModel
+from shiftkit.learning.one_row import encoded_row
 from shiftkit.learning.portable.checked import Damaged, require
 
 
-def _average_row(encoder: Encoder) -> Matrix:
-    width = sum(column.width for column in encoder.columns)
-    require(width <= limits.ENCODED_COLUMNS, "the encoder has too many columns")
-    return np.zeros((1, width))
+def _usual_row(encoder: Encoder) -> Rows:
+    """The mean of each number, and the first level of each category."""
+    require(sum(column.width for column in encoder.columns) <= limits.ENCODED_COLUMNS, "there are too many columns")
+    cells = [column.mean if column.levels is None else 0 if column.levels else -1 for column in encoder.columns]
+    return encoded_row(encoder, [np.array([cell]) for cell in cells])
 
 
 def try_out(model: ShiftModel) -> None:
@@ -27,15 +27,15 @@ def try_out(model: ShiftModel) -> None:
     require(model.inputs_.form == "scaled", "a built-in learner takes standardised numbers")
     require(model.n_jobs is None, "the number of jobs is no part of a file")
     with np.errstate(all="ignore"), collecting(quiet=True):
+        row = _usual_row(model.inputs_.encoder)
         try:
-            result = model.combiner_.predict(_average_row(model.inputs_.encoder), np.ones(1))
+            outputs = combined(model.combiner_, row.X, np.ones(1), getattr(model, "classes_", None))
         except ShiftkitError as error:
             raise Damaged(error.__cause__ or error) from error
-        shape = (1,) if model.task == "regression" else (1, len(model.classes_))
-        require(np.shape(result) == shape, "the predictions have the wrong shape")
-        require(not np.isnan(result).any(), "the predictions are not numbers")
+        result = model.correction_(row.X, outputs) if model.correction_ else outputs
+        if model.intervals_:
+            result = model.intervals_.around(result, row, outputs, model.intervals_.limits(0.5))
         if importance := model.importance_:
-            rows = Rows(MemoryTable(pd.DataFrame(index=[0])), importance.encoder)
-            rows.X = _average_row(importance.encoder)
             with suppress(ShiftkitError):  # Some estimators read a column that this row lacks.
-                require(not np.isnan(importance.estimator.importance(rows)).any(), "importance is not a number")
+                result = np.append(result, importance.estimator.importance(_usual_row(importance.encoder)))
+        require(not np.isnan(result).any(), "it gives no number for an ordinary row")

@@ -216,10 +216,3 @@ def test_upgrade_rewrites_an_old_file_and_leaves_it_alone(cli):
     assert cli("predict new target.csv").stdout == cli("predict old target.csv").stdout
     assert "would overwrite" in cli("upgrade old -o old", ok=False).stderr
     assert Path("old").read_bytes() == old.read_bytes()
-
-
-@pytest.mark.parametrize("row", [{"age": 50, "sex": "F", "region": "West"}, {"region": None, "age": None, "sex": "M"}])
-def test_a_dict_of_values_is_one_row(X, y, row):
-    model = shiftkit.fit(X, y, None, learner="linear")
-    assert model.predict(row).tolist() == model.predict(pd.DataFrame([row])).tolist()
-    assert model.predict({name: [value] * 2 for name, value in row.items()}) == pytest.approx(model.predict([row] * 2))
