@@ -50,7 +50,7 @@ def adapt(
         target = known.target(source, outputs)
         result.correction, contradictions = known.correct(source, target)
         for sentence in contradictions:
-            warn(f"{sentence} The model follows the target.")
+            warn(f"{sentence} The model is corrected toward the target.")
         result.details = known.describe(result.correction, target)
         corrected = known, result.correction, target
     if intervals:

@@ -60,5 +60,8 @@ def _furthest(gaps: Vector, variances: Vector, rows: Predicted) -> int | None:
     from scipy.special import stdtrit
 
     bar = stdtrit(rows.sampling.degrees_of_freedom, 1 - (1 - SURE) / 2 / len(gaps))
-    scores = np.abs(gaps) / np.sqrt(variances + 1e-18)
+    rounding = 1e-9 * (
+        min(np.abs(rows.outputs).max(), 1) or 1
+    )  # Where nothing varies, it is all the gap that there is.
+    scores = np.abs(gaps) / np.sqrt(variances + rounding**2)
     return int(scores.argmax()) if scores.max() > bar else None

@@ -22,6 +22,8 @@ _MIDDLING = np.array([4, 0.1, 0.3, 0.15])  # Under which the likelihood's shape 
 _CLASS_UNIT = 1.4
 _PROPORTIONAL = 0.6
 """The part of a shift of level that is in proportion to the prediction, for a label that is never negative."""
+_WILD = 10  # Median deviations: nearly 7 standard deviations of normal errors.
+_SLIPS = 0.02  # More wild rows than this are a group that differs.
 _MOST_COEFFICIENTS, _N_WAVES = 400, 64  # Bounds on cost, which grows with the cube.
 
 
@@ -64,6 +66,8 @@ def fit_correction(
     scores, blank = scores_of(target.outputs), _blank(recalibration, source, target, seed)
     if not (published or target.is_labelled.any()):
         return blank, 0.0
+    if scores.shape[1] == 1 and target.is_labelled.any():
+        target = _tamed(source, target)
     unit = _CLASS_UNIT if scores.shape[1] > 1 else _noise(source, target.take(target.is_labelled))
     evidence = Evidence(target, scores, blank.functions(target.X, scores), published, unit)
     parts, spread = np.repeat(blank.basis.parts, scores.shape[1]), blank.basis.score_scale / unit
@@ -89,6 +93,16 @@ def _blank(recalibration: Recalibration, source: Predicted, target: Predicted, s
     proportional = scores.shape[1] == 1 and mean > 0 and not (np.r_[source.truth, target.truth] < 0).any()
     rise = float(_PROPORTIONAL / mean) if proportional else 0.0
     return Correction(recalibration, basis, rise, centre, np.zeros((len(centre), scores.shape[1])))
+
+
+def _tamed(source: Predicted, target: Predicted) -> Predicted:
+    """A few labels drawn in, if their errors are wilder than the source's worst and far from the rest."""
+    errors = target.errors[:, 0]
+    middle = np.nanmedian(errors)
+    reach = max(np.abs(source.errors).max(), _WILD * np.nanmedian(np.abs(errors - middle)))
+    if (np.abs(errors - middle) > reach).sum() > max(1, _SLIPS * target.is_labelled.sum()):
+        return target
+    return replace(target, truth=target.outputs + errors.clip(middle - reach, middle + reach))
 
 
 def _noise(source: Predicted, labelled: Predicted) -> float:

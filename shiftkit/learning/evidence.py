@@ -1,6 +1,6 @@
 """The likelihood of a shift in a model's scores, given labelled target rows and published figures."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,7 +29,6 @@ class Evidence:
     published: Published | None
     unit: float
     """In regression, also the standard deviation of the errors."""
-    tolerance: Vector | None = field(default=None, init=False)
 
     def __call__(self, coefficients: Vector) -> Quadratic:
         rows = self.target.with_outputs(outputs_of(self.scores + self._shift(coefficients)))
@@ -62,12 +61,11 @@ class Evidence:
     def _of_figures(self, rows: Predicted, published: Published) -> Quadratic:
         expected, slopes = published.expected(rows)
         misses, variance = rows.mean(expected)
-        if self.tolerance is None:
-            # The target's rows are a sample, so their mean need match the figure only within its noise.
-            spread = rows.shares @ (expected**2 + ((self.unit * slopes) ** 2).sum(axis=2))
-            self.tolerance = np.where(spread > 0, variance + _EXACT**2 * spread, np.inf)
+        # The target's rows are a sample, so their mean need match the figure only within its noise.
+        spread = rows.shares @ (expected**2 + ((self.unit * slopes) ** 2).sum(axis=2))
+        tolerance = np.where(spread > 0, variance + _EXACT**2 * spread, np.inf)
         weighted = self.functions.T * rows.shares
         if not published.is_exact:
             weighted[1:] = 0  # A median or a band says where the level is, and too little of anything else.
         jacobian = np.tensordot(weighted, slopes, 1).transpose(1, 0, 2).reshape(len(misses), -1)
-        return (jacobian.T / self.tolerance) @ jacobian, -(misses / self.tolerance) @ jacobian
+        return (jacobian.T / tolerance) @ jacobian, -(misses / tolerance) @ jacobian

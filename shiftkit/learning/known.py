@@ -73,6 +73,8 @@ class Known:
     def correct(self, source: Predicted, target: Predicted) -> tuple[Correction, list[str]]:
         """The correction, and a sentence for each kind of evidence that contradicts the source."""
         published, labelled = self._published(source), target.take(target.is_labelled)
+        if published:
+            published.refuse_impossible(target)
         correction, factor = fit_correction(source, target, published, self.seed)
         said = [contradiction.of_figures(correction, published, source, target)] if published else []
         if len(labelled) > 1:

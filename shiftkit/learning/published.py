@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.base.text import number
 from shiftkit.learning.predicted import Predicted
 from shiftkit.moments.functions import MomentFunctions
@@ -63,10 +64,26 @@ class Published:
         if self.classes is None:
             low, middle, high = (self._around(rows.frame, rows.outputs + k * self.step) for k in (-1, 0, 1))
             return middle, ((high - low) / (2 * self.step))[:, :, None]
-        each = np.stack([self.misses(rows.frame, np.full(len(rows), one)) for one in self.classes], axis=2)
-        chances = rows.outputs[:, None, :]
+        each, chances = self._by_class(rows, self.classes), rows.outputs[:, None, :]
         mean = (each * chances).sum(axis=2)
         return mean, chances * (each - mean[:, :, None])
+
+    def _by_class(self, rows: Predicted, classes: Array) -> Array:
+        return np.stack([self.misses(rows.frame, np.full(len(rows), one)) for one in classes], axis=2)
+
+    def refuse_impossible(self, rows: Predicted) -> None:
+        """A figure that would be missed by 4 standard errors whichever class each row had."""
+        if self.classes is None:
+            return
+        each = self._by_class(rows, self.classes)
+        for best in (each.min(axis=2), -each.max(axis=2)):
+            miss, variance = rows.mean(best)
+            for at in np.flatnonzero(miss > 4 * np.sqrt(variance) + 1e-9):
+                figure = self.functions.figures[at]
+                raise ShiftkitError(
+                    f'Cannot reach {number(figure.value)} for "{figure.subject}" ({figure.detail}) in the target\'s '
+                    f"rows with the source's classes, which are {listing(self.classes)}. {figure.check}"
+                )
 
     def said(self, at: int, rows: Predicted) -> str:
         """One figure beside what the predictions imply for it, in words."""

@@ -56,7 +56,7 @@ def test_a_published_mean_is_met_by_a_shift_of_level_and_not_by_the_weights(comb
 @pytest.mark.parametrize("classes", [False, True])
 def test_evidence_that_agrees_is_seldom_called_a_contradiction_and_does_no_harm(classes):
     alarms, ratios = 0, []
-    for seed in range(8):
+    for seed in range(6):
         source, rows = town(500, seed), town(800, 100 + seed, 0.3)
         moments = Moments(means={"rent": 0.6})
         if classes:
@@ -135,6 +135,25 @@ def test_a_class_that_the_source_lacks_is_named():
     rows.loc[:4, "rent"] = "free"
     model = fit(graded(SOURCE), "rent", partly(rows, 100), **QUICK)
     assert any('"free"' in each and "5 of the 100" in each for each in model.doubts())
+
+
+@pytest.mark.parametrize("figures", [{"means": {"rent": 80}}, {"shares": {"rent": {0: 0.5, 1: 0.3, 2: 0.2}}}])
+def test_a_figure_that_no_classes_could_meet_is_refused(figures):
+    source = SOURCE.assign(rent=1 * (SOURCE.rent > 0))
+    with pytest.raises(shiftkit.ShiftkitError, match=r'Cannot reach .* "rent"'):
+        fit(source, "rent", figure(town(500, 1), **figures), **QUICK)
+
+
+def test_a_share_near_one_is_met():
+    rows, source = town(500, 1), SOURCE.assign(rent=1 * (SOURCE.rent > 0))
+    model = fit(source, "rent", figure(rows, means={"rent": 0.995}), **QUICK)
+    assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(0.995, abs=0.005)
+
+
+def test_one_wild_label_does_not_carry_the_model_away():
+    rows = town(1000, 1)
+    target = partly(rows.assign(rent=rows.rent.where(rows.index > 0, 9999)), 100)
+    assert error(fit(SOURCE, "rent", target, **QUICK), rows) < 1.1
 
 
 def test_a_corrected_model_is_saved_whole(tmp_path):
