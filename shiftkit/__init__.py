@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.comparison.result import Comparison
     from shiftkit.evaluation.estimation.estimate import estimate
     from shiftkit.evaluation.estimation.result import Estimate
+    from shiftkit.evaluation.regression.regress import regress
+    from shiftkit.evaluation.regression.result import Regression
+    from shiftkit.evaluation.tabulation.result import Tables
+    from shiftkit.evaluation.tabulation.tabulate import tabulate
     from shiftkit.files.reading import read, scan
     from shiftkit.files.writing import write
     from shiftkit.learning.fitting import fit
@@ -26,9 +30,9 @@ else:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Comparison", "Estimate", "Moments", "Sample", "Selection", "ShiftClassifier", "ShiftRegressor",
-    "ShiftkitError", "ShiftkitWarning", "Weights", "compare", "estimate", "fit", "load", "read",
-    "read_manifest", "register", "save", "scan", "weigh", "write",
+    "Comparison", "Estimate", "Moments", "Regression", "Sample", "Selection", "ShiftClassifier", "ShiftRegressor",
+    "ShiftkitError", "ShiftkitWarning", "Tables", "Weights", "compare", "estimate", "fit", "load", "read",
+    "read_manifest", "register", "regress", "save", "scan", "tabulate", "weigh", "write",
 ]  # fmt: skip
 
 

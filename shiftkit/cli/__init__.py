@@ -3,7 +3,7 @@
 import click
 
 from shiftkit import __version__
-from shiftkit.cli import benchmark, models, plugins, upgrading, weighing
+from shiftkit.cli import benchmark, models, plugins, tables, upgrading, weighing
 from shiftkit.cli.running import Group
 
 
@@ -17,6 +17,8 @@ def main(debug: bool) -> None:
 for command in (
     weighing.weigh,
     weighing.estimate,
+    tables.tabulate,
+    tables.regress,
     models.fit,
     models.predict,
     models.compare,

@@ -2,10 +2,10 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -64,7 +64,13 @@ class Job:
             return shiftkit.Sample(self.table("target"), partial=options["partial"], **drawn)
         return shiftkit.Selection(options["selection"]) if options["selection"] else None
 
-    def finish(self, content: dict[str, Any], *results: Result) -> None:
+    def finish(
+        self,
+        content: dict[str, Any],
+        *results: Result,
+        notes: Sequence[str] = (),
+        show: Callable[[Any, TextIO], None] = printing.show_result,
+    ) -> None:
         """Write the report of each result, if one is wanted, and print them. Warnings from files belong to them too."""
         written = [self.options.get("output")]
         if first := self.options.get("report"):
@@ -79,7 +85,9 @@ class Job:
             printing.show_json(content | {"warnings": self.warnings}, stream)
             return
         for result in results:
-            printing.show_result(result, stream)
+            show(result, stream)
+        for note in notes:
+            printing.show_line(note, stream)
         for path in written:
             if path and str(path) != STANDARD_STREAM:
                 printing.show_line(f"Wrote {path}", stream)
@@ -101,9 +109,9 @@ def _encodings(options: dict[str, Any]) -> dict[Path | None, str]:
     return encodings
 
 
-def _check_target(options: dict[str, Any]) -> None:
+def _check_target(options: dict[str, Any], needed: bool) -> None:
     given = [name for name in ("moments", "target", "selection") if options[name]]
-    if len(given) > 1 or (not given and options["weights"] in ("auto", ("auto",))):
+    if len(given) > 1 or (needed and not given and options["weights"] in ("auto", ("auto",))):
         raise click.UsageError("Give the target as one of --moments FILE, --target FILE or --selection COL.")
     for name in _FOR_SAMPLE:
         if options[name] and not options["target"]:
@@ -111,11 +119,11 @@ def _check_target(options: dict[str, Any]) -> None:
 
 
 @contextmanager
-def started() -> Iterator[Job]:
+def started(*, needs_target: bool = True) -> Iterator[Job]:
     """The current command's job."""
     options = click.get_current_context().params
     if "moments" in options:
-        _check_target(options)
+        _check_target(options, needs_target)
     taken = _inputs(options)
     if sum(str(path) == STANDARD_STREAM for path in taken) > 1:
         raise click.UsageError("Only one file can come from standard input.")

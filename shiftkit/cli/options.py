@@ -138,6 +138,9 @@ rows_out: Callable[[Any], Any] = together(
     click.option("--verbatim", is_flag=True, help="Do not guard cells that a spreadsheet would run as formulas."),
     click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are."),
 )
+replicate_count = click.option(
+    "--replicate-count", type=int, help="The most replicates.  [default: 250, or 50 with target rows or a large table]"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
 common: Callable[[Any], Any] = together(

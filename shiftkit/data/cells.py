@@ -14,7 +14,7 @@ from shiftkit.data.tables import MemoryTable, Table, per_row
 
 _COPIES = 20_000
 """As many rows as the default weights are fitted on."""
-_EXACT = 1e9
+EXACT = 1e9
 """Stands for the people behind shares, whose noise is unknown and taken as none."""
 _ROUNDING = 0.03  # As far as published shares may miss their total.
 _SPARSEST = 10
@@ -29,7 +29,7 @@ def people_of_cells(table: Table, counts: Any) -> tuple[Table, Sampling]:
         raise ShiftkitError(f'The counts "{column.name}" are all zero.')
     if any(math.isclose(total, whole, rel_tol=_ROUNDING) for whole in (1, 100)):
         if (people % 1).any():
-            people, total = people * _EXACT / total, _EXACT
+            people, total = people * EXACT / total, EXACT
         else:
             warn(f'The counts "{column.name}" were taken as {total:g} people. If they are percentages, scale them up.')
     copies = np.where(people > 0, np.floor(people * min(1, (_COPIES - len(people)) / total)).clip(1), 0).astype(int)

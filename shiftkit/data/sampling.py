@@ -1,5 +1,6 @@
 """How rows were drawn, and the variance of a sum over rows that were drawn so."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -35,11 +36,15 @@ class Sampling:
     """How many identical people a row of a table of cells stands for."""
     scale: float = 1.0
     """The mean of the design weights as they were given."""
+    beside: Mapping[str, Any] | None = None
+    """Further values of each row, which go with it into its block."""
 
     def take(self, which: Array | slice) -> "Sampling":
         """Some of the rows. Their weights keep their scale."""
         names = ("weights", "strata", "clusters", "fractions", "counts")
-        parts = {name: values[which] for name in names if (values := getattr(self, name)) is not None}
+        parts: dict[str, Any] = {name: row[which] for name in names if (row := getattr(self, name)) is not None}
+        if self.beside:
+            parts["beside"] = {name: values[which] for name, values in self.beside.items()}
         if isinstance(which, slice):
             return replace(self, n_rows=len(range(self.n_rows)[which]), **parts)
         return replace(self, n_rows=int(which.sum()) if which.dtype == bool else len(which), **parts)
@@ -55,7 +60,7 @@ class Sampling:
 
     @cached_property
     def n_units(self) -> int:
-        return int(self.units.max()) + 1
+        return int(self.drawn.sum())
 
     def of_units(self, of_rows: Array) -> Array:
         """A value that the rows of a unit share, for each unit."""
@@ -65,14 +70,59 @@ class Sampling:
 
     @cached_property
     def unit_strata(self) -> Array:
-        """The number of each unit's stratum."""
-        return np.zeros(self.n_units, np.intp) if self.strata is None else pd.factorize(self.of_units(self.strata))[0]
+        """The code of each unit's stratum."""
+        return np.zeros(self.n_units, np.intp) if self.strata is None else self.of_units(self.strata)
+
+    @cached_property
+    def drawn(self) -> Array:
+        """The units in each stratum, by its code. Counting them takes no further number a row."""
+        if self.clusters is not None:
+            counts = np.bincount(self.clusters, self.weights) > 0
+            return np.bincount(self.cluster_strata[counts], minlength=self._n_strata)
+        if self.strata is None:
+            return np.array([self.n_rows if self.weights is None else np.count_nonzero(self.weights)])
+        absent = self.strata[:0] if self.weights is None else self.strata[self.weights == 0]
+        return np.bincount(self.strata) - np.bincount(absent, minlength=self._n_strata)
+
+    @property
+    def _n_strata(self) -> int:
+        return 1 if self.strata is None else int(self.strata.max(initial=0)) + 1
+
+    @cached_property
+    def sizes(self) -> Array:
+        """As `drawn`, but the people in a table of cells."""
+        return self.drawn if self.counts is None else np.array([self.counts.sum()])
+
+    @cached_property
+    def undrawn(self) -> Vector:
+        """The part of each stratum that was not drawn: the finite population correction."""
+        if self.fractions is None:
+            return np.ones(len(self.drawn))
+        return 1 - (self.fractions[:1] if self.strata is None else _shared(self.strata, self.fractions))
+
+    @cached_property
+    def factors(self) -> Vector:
+        """What each stratum's sum of squares is multiplied by."""
+        return self.undrawn * (self.sizes / (self.sizes - 1).clip(1) if self.counts is None else 1)
+
+    @cached_property
+    def cluster_strata(self) -> Array:
+        """The code of the stratum of each cluster, by its own code."""
+        return np.zeros(0, np.intp) if self.clusters is None else _shared(self.clusters, self.strata)
 
     @property
     def degrees_of_freedom(self) -> float:
         """Units less strata. A stratum of one unit is not centred on its own mean, and so costs none."""
-        units = self.n_units if self.counts is None else self.counts.sum()
-        return max(float(units - np.count_nonzero(np.bincount(self.unit_strata) > 1)), 1.0)
+        return max(float(self._free.sum()), 1.0)
+
+    @property
+    def _free(self) -> Array:
+        """A stratum that was drawn whole has no noise, and so says nothing of it."""
+        return np.asarray((self.sizes - (self.sizes > 1)) * (self.undrawn > 0))
+
+    def freedom_among(self, carriers: Array) -> Any:
+        """The degrees of freedom of a mean that rests on so many units of each stratum (in the last axis)."""
+        return np.minimum(np.minimum(carriers, self._free).sum(axis=-1), carriers.sum(axis=-1) - 1)
 
     def totals(self, scores: Array) -> Array:
         """Scores added up by unit. They are a vector, or a matrix with a column for each statistic."""
@@ -94,18 +144,22 @@ class Sampling:
             people = self.of_units(self.counts)
             centred = totals.T - np.multiply.outer(totals.sum(axis=0), people / people.sum())
             return np.asarray((centred / np.sqrt(people)).T)
-        strata = self.unit_strata
-        sizes = np.bincount(strata)
-        means = (_sums(strata, totals, len(sizes)).T / sizes).T
+        strata, sizes = self.unit_strata, self.sizes
+        means = (_sums(strata, totals, len(sizes)).T / sizes.clip(1)).T
         means[sizes == 1] = totals.mean(axis=0)
-        factors = (sizes / (sizes - 1).clip(1))[strata]
-        if self.fractions is not None:
-            factors *= 1 - self.of_units(self.fractions)
-        return np.asarray(((totals - means[strata]).T * np.sqrt(factors)).T)
+        return np.asarray(((totals - means[strata]).T * np.sqrt(self.factors)[strata]).T)
 
     def variance(self, scores: Array) -> Any:
         """The variance of the sum of the scores, or of each of their columns."""
         return (self.deviations(scores) ** 2).sum(axis=0)
+
+
+def _shared(codes: Array, values: Array | None) -> Array:
+    """For each code, the value that its rows share, or else 0."""
+    result = np.zeros(codes.max(initial=0) + 1, np.intp if values is None else values.dtype)
+    if values is not None:
+        result[codes] = values
+    return result
 
 
 def _sums(codes: Array, values: Array, size: int) -> Array:
@@ -133,15 +187,12 @@ def read_sampling(
         sampling = replace(sampling, fractions=_fractions(per_row(fpc, table, "fpc"), sampling))
         if weights is None and sampling.fractions is not None:
             sampling = with_weights(sampling, 1 / sampling.fractions)
-    if sampling.strata is not None:
-        lone = np.bincount(sampling.unit_strata)[sampling.unit_strata] == 1
-        lone &= sampling.fractions is None or sampling.of_units(sampling.fractions) < 1
-        if lone.any():
-            warn(
-                f"In {table.name}, the strata {listing(names[at] for at in sampling.of_units(sampling.strata)[lone])} "
-                f"have one {'row' if clusters is None else 'cluster'} each. Their noise is measured from the mean of "
-                "all strata, which errs on the high side. To do better, merge them with similar strata."
-            )
+    if sampling.strata is not None and len(lone := np.flatnonzero((sampling.drawn == 1) & (sampling.undrawn > 0))):
+        warn(
+            f"In {table.name}, the strata {listing(names[at] for at in lone)} "
+            f"have one {'row' if clusters is None else 'cluster'} each. Their noise is measured from the mean of "
+            "all strata, which errs on the high side. To do better, merge them with similar strata."
+        )
     return sampling
 
 
@@ -162,7 +213,7 @@ def _fractions(column: pd.Series, sampling: Sampling) -> Vector:
     """From the units in the population's stratum or, as in R's survey, from the fractions themselves."""
     given = to_weights(column, "sizes of the population")
     strata = np.zeros(len(given), np.intp) if sampling.strata is None else sampling.strata
-    first = given[np.unique(strata, return_index=True)[1]][strata]
+    first = _shared(strata[::-1], given[::-1])[strata]
     if (differs := ~np.isclose(given, first)).any():
         raise ShiftkitError(
             f'"{column.name}" must be the same throughout a stratum, but changes at {place(column, differs)}. '
@@ -170,7 +221,7 @@ def _fractions(column: pd.Series, sampling: Sampling) -> Vector:
         )
     if given.min() > 0 and given.max() <= 1:
         return given
-    drawn = np.bincount(sampling.of_units(strata), minlength=strata.max() + 1)[strata].clip(1)
+    drawn = sampling.drawn[strata].clip(1)
     if (short := given < drawn).any():
         units = counted(int(drawn[short][0]), "row" if sampling.clusters is None else "cluster")
         raise ShiftkitError(

@@ -7,7 +7,18 @@ chosen and no setting is changed. To see it in a window or a notebook, pass `ax=
 from shiftkit.plots.distributions import distribution
 from shiftkit.plots.gains import candidates, gain_curve
 from shiftkit.plots.gaps import balance
+from shiftkit.plots.intervals import coefficients, estimates
 from shiftkit.plots.rankings import ranking
 from shiftkit.plots.spread import overlap, weights
 
-__all__ = ["balance", "candidates", "distribution", "gain_curve", "overlap", "ranking", "weights"]
+__all__ = [
+    "balance",
+    "candidates",
+    "coefficients",
+    "distribution",
+    "estimates",
+    "gain_curve",
+    "overlap",
+    "ranking",
+    "weights",
+]

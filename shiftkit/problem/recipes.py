@@ -38,4 +38,5 @@ def call_of(recipe: Mapping[str, Any]) -> str:
     shown = recipe["target"]["call"]
     data = {"weigh": f"X, {shown}" + (", y=y" if recipe["label"] else ""), "estimate": f"X, values, {shown}"}
     options = "".join(f", {key}={value!r}" for key, value in recipe["options"].items())
-    return f"shiftkit.{recipe['function']}({data.get(recipe['function'], f'X, y, {shown}')}{options})"
+    arguments = recipe.get("arguments") or data.get(recipe["function"], f"X, y, {shown}")
+    return f"shiftkit.{recipe['function']}({arguments}{options})"

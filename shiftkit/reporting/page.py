@@ -11,6 +11,8 @@ from shiftkit import plots
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
 from shiftkit.evaluation.comparison.result import Comparison
+from shiftkit.evaluation.regression.result import Regression
+from shiftkit.evaluation.tabulation.result import Tables
 from shiftkit.files.atomic import replacing
 from shiftkit.learning.models import ShiftModel
 from shiftkit.plots.gains import MOST_CANDIDATES, curve_of
@@ -18,7 +20,7 @@ from shiftkit.plots.gaps import MOST_VARIABLES, SMALL_GAP, largest_gaps
 from shiftkit.plots.samples import SAMPLE_ROWS
 from shiftkit.plots.spread import shows_overlap
 from shiftkit.problem.recipes import call_of, versions
-from shiftkit.reporting import tables
+from shiftkit.reporting import figures, tables
 from shiftkit.reporting.pictures import picture
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
@@ -26,7 +28,10 @@ from shiftkit.weighing.summary import Result
 _DISTRIBUTIONS = 6  # Three rows of two.
 _SHOWN_ELSEWHERE = ("Shift", "Effective size", "Largest gap", "Largest weights", "Target not covered", "Missing values")
 """Facts that have a place of their own on the page."""
-_OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {}
+_OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    Tables: ("tables.html", figures.crosstabs),
+    Regression: ("regression.html", figures.coefficients),
+}
 """For a result with sections of its own: a template that extends page.html, and what that is given as `own`."""
 
 

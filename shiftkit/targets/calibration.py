@@ -1,24 +1,30 @@
 """Published figures beside a source."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from shiftkit.base.arrays import Array, Vector, effective_size
+from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import counted
+from shiftkit.data.grouped import AnyMatrix, Scores, dense, joined, scaled
 from shiftkit.data.levels import MISSING, factorize
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.rows import Rows
-from shiftkit.moments.matrix import MomentMatrix
-from shiftkit.moments.terms import NumberTerm, blanked
+from shiftkit.moments.functions import MomentFunctions
+from shiftkit.moments.matching import blanked
+from shiftkit.moments.terms import NumberTerm
 from shiftkit.shifts.balance import balance_of_figures
 from shiftkit.shifts.differences import Differences, differences_of_figures
 from shiftkit.shifts.overlap import Overlap, overlap_of_figures
+from shiftkit.targets.adjustment import Adjustment, Terms, beside, carrying, constraints_of
 from shiftkit.targets.target import BoundTarget, Variable, Weighed
 
 _NEARLY_EVEN = 0.9
 """Effective size over rows, from which calibration counts as a small correction: weights within a third of 1."""
+_REPEATS = 1e-11  # Of the largest singular value: the rounding in sums of products over millions of rows.
 
 
 class BoundMoments(BoundTarget):
@@ -75,35 +81,63 @@ class BoundMoments(BoundTarget):
     def takes_as_fixed(self, weighed: Weighed) -> bool:
         return not weighed.balance["gap_after"].abs().max() < 1e-6
 
-    def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
-        """Centred values, less the part that is cancelled when the weights are fitted to the figures."""
-        matrices, source = self.shift.matrices, self.shift.source
-        tangents = weighed.function.estimator.tangents(source)
+    @property
+    def population(self) -> float | None:
+        return getattr(self.shift.known, "population", None)
+
+    def find_adjustment(self, weighed: Weighed) -> Adjustment:
+        """A regression on the moment functions: their part of a score is cancelled when the weights meet them."""
+        source, estimator, functions = self.shift.source, weighed.function.estimator, self.shift.moments
+        tangents = estimator.tangents(source)
         if tangents is None and self.takes_as_fixed(weighed):
-            return values
-        weights = source.weights / len(source)
-        scale = np.sqrt(
-            matrices.sum(lambda matrix: matrix.squares(matrix.weights) / matrix.bases(matrix.weights).clip(1e-300))
-        )
-        scale[scale == 0] = 1.0
+            return Adjustment()
+        regressors, more = partial(_regressors, functions), {}
         if tangents is None:
             # R's survey regresses with the design weights (Deville and Särndal 1992), as suits weights near 1.
             # For others the link's slope belongs in the regression too (D'Arrigo and Skinner 2010).
-            if weighed.shifted and effective_size(weighed.source_importance) < _NEARLY_EVEN * len(source):
-                weights = weights * weighed.function.estimator.slopes(weighed.source_importance)
-            gram = matrices.sum_with(weights, lambda matrix, part: matrix.gram(matrix.of_cells(part)))
-            system, right = gram / np.outer(scale, scale), matrices.sum_with(weights * values, _products) / scale
+            uneven = weighed.importance_size < _NEARLY_EVEN * len(source) and weighed.shifted
+            terms = partial(_weighted_terms, regressors, estimator.slopes if uneven else np.ones_like)
         else:
             # The link's tangents are the instruments of the regression (Kott 2006), less what rescaling undoes.
-            size = np.sqrt(weights @ tangents**2).clip(1e-300)
-            moves = (tangents - np.outer(weighed.source_importance, weights @ tangents)).T * weights / size[:, None]
-            system, right = np.array([matrices.sum_with(move, _products) for move in moves]) / scale, moves @ values
-        slopes = np.linalg.lstsq(system, right, rcond=1e-11)[0] / scale
-        return values - matrices.map(lambda matrix: matrix.times(slopes))
+            weights = source.weights / len(source)
+            moves = (tangents - np.outer(weighed.source_importance, weights @ tangents)) * weights[:, None]
+            more["instruments"] = moves / np.sqrt(weights @ tangents**2).clip(1e-300)
+            terms = partial(_given_terms, regressors)
+        products, squares = carrying(source, {"weights": weighed.column(), **more}).sum(partial(_products, terms))
+        centring = sparse.block_diag(
+            [np.eye(1 + len(functions.numbers))]
+            + [np.eye(len(term.figures)) - [figure.value for figure in term.figures] for term in functions.shares]
+        )
+        # Columns of like size, so that one threshold finds those that repeat others.
+        sizes = np.sqrt(squares / len(source))
+        right = dense(centring) / np.where(sizes > 0, sizes, 1.0)
+        left = right if tangents is None else np.eye(len(products))
+        solver = right @ np.linalg.pinv(left.T @ products @ right, _REPEATS, hermitian=tangents is None) @ left.T
+        return Adjustment(terms, solver, more, constraints_of(source, regressors))
 
 
-def _products(matrix: MomentMatrix, weighted_values: Vector) -> Vector:
-    return matrix.sums(matrix.of_cells(weighted_values))
+def _regressors(functions: MomentFunctions, block: Rows) -> AnyMatrix:
+    """The constant, the numeric moment functions, and a 0/1 column for each level."""
+    matrix = functions.matrix(block.frame)
+    levels = [
+        Scores(np.where(codes < 0, len(shares), codes).astype(np.intp), len(shares), [None]).totals()
+        for codes, shares in zip(matrix.codes, matrix.shares, strict=True)
+    ]
+    return joined([np.ones((len(block), 1)), matrix.numbers - matrix.offsets, *levels], 1)
+
+
+def _weighted_terms(regressors: Callable[[Rows], AnyMatrix], slopes: Callable[[Vector], Vector], block: Rows) -> Terms:
+    importance = beside(block) / np.where(block.weights > 0, block.weights, 1.0)
+    return Terms(columns := regressors(block), scaled(columns, block.weights * slopes(importance)))
+
+
+def _given_terms(regressors: Callable[[Rows], AnyMatrix], block: Rows) -> Terms:
+    return Terms(regressors(block), beside(block, "instruments"))
+
+
+def _products(terms: Callable[[Rows], Terms], block: Rows) -> tuple[Matrix, Vector]:
+    regressors, instruments = terms(block)
+    return dense(instruments.T @ regressors), block.weights @ (regressors * regressors)
 
 
 def _missing_cells(column: pd.Series, numeric: bool) -> int:

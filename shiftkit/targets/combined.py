@@ -35,6 +35,11 @@ class BoundCombined(BoundSample):
 
     whole_source: Rows | None = field(default=None, repr=False)
     """The source with its label, which most estimators are not shown."""
+    published_size: float | None = None
+
+    @property
+    def population(self) -> float | None:
+        return self.published_size
 
     @property
     def description(self) -> str:

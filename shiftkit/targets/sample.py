@@ -119,7 +119,7 @@ class Sample(Target):
             return BoundSample(Shift(source, rows, seed, trim))
         labelled = None if self.labels is None else labelled_rows(per_row(self.labels, self.rows, "labels"), rows)
         shift = Shift(source, calibrated(rows, source, margins), seed, trim, margins)
-        return BoundCombined(shift, labelled, label_figures, source)
+        return BoundCombined(shift, labelled, label_figures, source, self.moments.population if self.moments else None)
 
     def recipe(self) -> tuple[dict[str, Any], str]:
         given = {key: value for key, value in vars(self).items() if key not in ("rows", "moments")}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
@@ -18,8 +19,11 @@ from shiftkit.shifts.balance import balance_of_features
 from shiftkit.shifts.differences import Differences, differences_made
 from shiftkit.shifts.overlap import Overlap
 from shiftkit.shifts.shift import Shift
+from shiftkit.targets.adjustment import Adjustment
 from shiftkit.targets.intervals import Linearised, Noise
 from shiftkit.targets.means import TargetMean
+
+_EXPLAINED = 1e-7  # Of a score: more than the rounding in the residuals of one that the figures give.
 
 
 class Target:
@@ -64,6 +68,11 @@ class Weighed(Protocol):
 
     @property
     def shifted(self) -> list[str]: ...
+
+    @property
+    def importance_size(self) -> float: ...
+
+    def column(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -114,6 +123,11 @@ class BoundTarget:
     @property
     def description(self) -> str:
         return "without a target"
+
+    @property
+    def population(self) -> float | None:
+        """Its size, if that was published."""
+        return None
 
     def assumption(self, outcome: str, depends_on_label: bool) -> str:
         """What must hold for an estimate to be right."""
@@ -179,12 +193,33 @@ class BoundTarget:
         """The weighted mean. Whatever the weights were fitted to explain is taken out of its error."""
         shares = weighed.values / weighed.values.sum()
         mean = float(shares @ values)
-        return Linearised(
-            mean, [Noise.of(self.shift.source.sampling, shares, self.unexplained(weighed, values - mean))]
+        residuals = self.unexplained(weighed, values - mean)
+        noise = Noise.of(self.shift.source.sampling, shares, residuals)
+        return self.among_carriers(Linearised(mean, [noise]), weighed, values - mean, residuals)
+
+    def among_carriers(self, mean: Linearised, weighed: Weighed, centred: Vector, residuals: Vector) -> Linearised:
+        """The same, with the degrees of freedom that are left to the source's noise."""
+        source, shares = self.shift.source, weighed.values / weighed.values.sum()
+        if not np.abs(residuals).max() > _EXPLAINED * np.abs(centred).max():
+            return mean
+        adjustment = None if source.sampling.clusters is None else self.adjustment(weighed)
+        noise = mean.noises[0].among_carriers(
+            source.sampling, shares * centred, adjustment.constraints if adjustment else 0
         )
+        return replace(mean, noises=[noise, *mean.noises[1:]])
+
+    def adjustment(self, weighed: Weighed) -> Adjustment | None:
+        """How the fitting of these weights bears on standard errors, or None if only replicates can show that."""
+        if (known := vars(self).get("_adjustment")) is None or known[0] is not weighed:
+            known = vars(self)["_adjustment"] = weighed, self.find_adjustment(weighed)
+        return known[1]
+
+    def find_adjustment(self, weighed: Weighed) -> Adjustment | None:
+        return Adjustment()
 
     def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
-        return values
+        """Centred values, less the part that is cancelled when the weights are fitted."""
+        return (self.adjustment(weighed) or Adjustment()).residuals(self.shift.source, weighed.values, values)
 
     def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
         """The best estimate of the target's mean."""

@@ -14,6 +14,7 @@ from shiftkit.data.cells import looks_like_cells
 from shiftkit.shifts import findings
 from shiftkit.shifts.differences import Differences, differences_of_rows
 from shiftkit.shifts.overlap import Overlap, overlap_of_rows
+from shiftkit.targets.adjustment import Adjustment, adjustment_to_rows
 from shiftkit.targets.doubly_robust import doubly_robust_mean
 from shiftkit.targets.intervals import Linearised, Noise
 from shiftkit.targets.means import TargetMean
@@ -78,18 +79,26 @@ class BoundSample(BoundTarget):
     def takes_as_fixed(self, weighed: Weighed) -> bool:
         return False
 
+    def find_adjustment(self, weighed: Weighed) -> Adjustment | None:
+        return None if weighed.depends_on_label else adjustment_to_rows(self.shift, weighed.column())
+
     def weighted_mean(self, weighed: Weighed, values: Vector) -> Linearised:
         if weighed.depends_on_label:
             return self._jackknifed(weighed, values)
         mean = float(weighed.values / weighed.values.sum() @ values)
         robust = doubly_robust_mean(self.shift, weighed.values, values, [ridge]).mean
-        return replace(robust, value=mean, bias=mean - robust.value - robust.bias)
+        weighted = replace(robust, value=mean, bias=mean - robust.value - robust.bias)
+        return self.among_carriers(weighted, weighed, values - mean, values - mean)
 
     def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
         if weighed.depends_on_label:
             mean = self.weighted_mean(weighed, values)
             return TargetMean("weighted mean, jackknifed", mean, values - mean.value)
-        return doubly_robust_mean(self.shift, weighed.values, values)
+        best, centred = (
+            doubly_robust_mean(self.shift, weighed.values, values),
+            values - np.average(values, weights=weighed.values),
+        )
+        return replace(best, mean=self.among_carriers(best.mean, weighed, centred, centred))
 
     def _jackknifed(self, weighed: Weighed, values: Vector) -> Linearised:
         mean = float(np.average(values, weights=weighed.values))

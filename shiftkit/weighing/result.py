@@ -19,6 +19,7 @@ from shiftkit.shifts.overlap import NOTABLE
 from shiftkit.shifts.shift import Shift
 from shiftkit.targets.target import BoundTarget
 from shiftkit.weighing.importance import Importance
+from shiftkit.weighing.replicates import replicate_columns
 from shiftkit.weighing.summary import Result
 
 HEAVIEST = 10  # As many as a page shows at a glance.
@@ -138,8 +139,22 @@ class Weights(Result):
         """The weights for `shiftkit.write`: of mean 1, or adding up to `population`."""
         return self.values if population is None else self.scaled(population)
 
+    def replicates(
+        self,
+        method: str = "jackknife",
+        count: int | None = None,
+        *,
+        population: float | None = None,
+        name: str = "shift_weight",
+    ) -> pd.DataFrame:
+        """Replicate weights, each fitted anew, on the scale of `column(population)`. The method may be "bootstrap".
+
+        A figure's variance is `attrs["scale"]` times the sum of its squared deviations over these columns.
+        """
+        return replicate_columns(self, method, count, population, name)
+
     def _factor(self, population: float | None) -> float:
-        population = getattr(self.shift.known, "population", None) if population is None else population
+        population = self.target.population if population is None else population
         if population is None or not 0 < population < np.inf:
             raise ShiftkitError("Give the size of the population as a number above 0.")
         return population / len(self.shift.source)

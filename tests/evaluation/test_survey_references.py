@@ -64,3 +64,19 @@ def test_job_offers_are_balanced_against_the_vacancy_survey(data, weights, gap):
     assert set(found.balance["variable"]) == {"private", "size", "nace", "region"}
     assert found.balance["gap_before"].abs().max() > 0.3
     assert found.balance["gap_after"].abs().max() < gap
+
+
+def test_tables_and_regressions_as_r_gives_them(schools, data):
+    """svyby, svyquantile and svyglm, after calibrate(calfun = "raking") or as.svrepdesign."""
+    raked = {"target": Moments(counts=STYPE | SCHOOL_WIDE), "sample_weight": "pw", "clusters": "dnum", "fpc": "fpc"}
+    for variance, errors in {"linearised": [348501.04, 142529.51], "jackknife": [408002.26, 148988.66]}.items():
+        totals = shiftkit.tabulate(schools, "enroll", by="awards", statistic="total", variance=variance, **raked).frame
+        assert totals["value"][1:].tolist() == pytest.approx([1429164.38, 2218115.76])
+        assert totals["standard_error"][1:].tolist() == pytest.approx(errors)
+    median = shiftkit.tabulate(schools, "api00", statistic="median", variance="jackknife", **raked).frame.iloc[0]
+    assert (median.value, median.standard_error) == pytest.approx((652, 39.397857))
+    odds = shiftkit.regress(schools, "sch.wide", ["ell", "meals"], **raked).frame
+    assert odds["standard_error"].tolist() == pytest.approx([0.41754402, 0.01481812, 0.01031393], rel=1e-4)
+    strata = {"sample_weight": "pw", "strata": "stype", "fpc": "fpc", "variance": "jackknife"}
+    linear = shiftkit.regress(pd.read_csv(data / "survey/apistrat.csv"), "api00", ["ell", "stype"], **strata).frame
+    assert linear["high"].tolist() == pytest.approx([799.2920391, -3.4049908, -67.0833695, -28.3863617])

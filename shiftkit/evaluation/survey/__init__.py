@@ -1,0 +1,1 @@
+"""What `tabulate` and `regress` share: the questions, one weighing, and the errors of many figures."""
