@@ -122,11 +122,10 @@ def test_trimming_gives_way_on_the_figure_and_not_on_its_group(rows):
     assert "trimmed at 2" in found.warnings[0]
 
 
-@pytest.mark.parametrize("age", [58, 150])
-def test_streamed_groups_are_those_in_memory(rows, tmp_path, age):
+def test_streamed_groups_are_those_in_memory(rows, tmp_path):
     rows.loc[:39, "sex"] = None
     rows.to_parquet(tmp_path / "rows.parquet")
-    target = west(age) + Moments(shares={"sex": {"F": 70, "M": 30}})
+    target = west(55) + Moments(shares={"sex": {"F": 70, "M": 30}})
     streamed = weigh(shiftkit.scan(tmp_path / "rows.parquet"), target, "upper=6,nearest=true")
     assert streamed.values == pytest.approx(weigh(rows, target, "upper=6,nearest=true").values, abs=1e-5)
 

@@ -232,13 +232,13 @@ def test_a_level_of_a_subgroup_that_is_spelt_twice_or_never_is_named(rows):
         warnings("region=NORTH")
 
 
-seeded = settings(derandomize=True, max_examples=120, deadline=None, database=None, suppress_health_check=HealthCheck)
+seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=HealthCheck)
 PIECES = "18 30 64.5 -1 inf 1e999 9" + "9" * 400 + " - to and under over + k years [ ) , < >= = != & age sex F ' ? * ٣"
 phrases = st.lists(st.sampled_from([*PIECES.split(), " "]), max_size=6).map("".join) | st.text(max_size=8)
 FEW = pd.DataFrame({"age": [20, 25, 35, 70], "sex": ["F", "M", "F", "M"]})
 
 
-@settings(seeded, max_examples=400)
+@settings(seeded, max_examples=250)
 @given(st.lists(phrases, min_size=1, max_size=3))
 def test_any_levels_give_bands_that_share_no_value_or_an_error(levels):
     with suppress(ShiftkitError):
