@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
-from shiftkit.base.errors import ShiftkitError, warn
+from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.levels import level_text
 from shiftkit.data.places import Origin
 from shiftkit.data.tables import MemoryTable
@@ -67,7 +67,9 @@ class LabelledTable(MemoryTable):
             return {}
         with _pyreadstat(f"read {catalog}", "Move it away to use the codes without their labels.") as pyreadstat:
             sets = pyreadstat.read_sas7bcat(str(catalog), encoding=self._encoding)[1].value_labels
-        return {name: sets[key] for name, key in self._meta.variable_to_label.items() if key in sets}
+        # A column's format may end in a width, as in YESNO8., and a format's own name never does.
+        keys = {name: key.rstrip("0123456789.") for name, key in self._meta.variable_to_label.items()}
+        return {name: sets[key] for name, key in keys.items() if key in sets}
 
     def batches(self) -> Iterator[pa.Table]:
         """These packages store whole numbers, ids among them, as floats."""
@@ -89,7 +91,7 @@ class LabelledTable(MemoryTable):
             frame = pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in cells.items()})
             frame = frame.apply(lambda column: column if column.notna().any() else column.astype(float))
         else:
-            frame = self._coded
+            frame = self._coded.copy(deep=False)
         labels = {}
         for name in self._labels.keys() & set(frame):
             text = pd.api.types.infer_dtype(self._coded[name]) == "string"
@@ -97,7 +99,10 @@ class LabelledTable(MemoryTable):
             if "missing_user_values" in told and tags:
                 told["missing_user_values"][name] = sorted({*tags, *told["missing_user_values"].get(name, ())})
                 tags = []
-            if kind == "stata" and (text or any(code % 1 for code in self._labels[name] if isinstance(code, float))):
+            if kind == "stata" and text and name in (self.origin.codes or {}):
+                frame[name] = self.frame[name].astype(TEXT)
+                warn(f'Stata has no value labels for text, so "{name}" holds its labels in place of its codes.')
+            elif kind == "stata" and (text or any(code % 1 for code in self._labels[name] if isinstance(code, float))):
                 warn(f'Stata has value labels for whole numbers alone, so "{name}" was written without its labels.')
             else:
                 labels[name] = {code: label for code, label in self._labels[name].items() if code not in tags}
@@ -117,6 +122,10 @@ def _spelt(codes: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
 def write_labelled(frame: pd.DataFrame, told: Mapping[str, Any], path: Path, stream: BinaryIO) -> None:
     """Write a file of SPSS or Stata. pyreadstat writes to a path alone."""
     suffix = path.suffix.lower()
+    if format_of(path) == "spss" and (alike := frame.columns.str.lower().duplicated(keep=False)).any():
+        raise ShiftkitError(
+            f"Cannot write {path}: SPSS takes {listing(frame.columns[alike])} for one name. Rename one."
+        )
     options = {**told, **({"compress": True} if suffix == ".zsav" else {})}
     advice = "Its column names take letters, digits and _ alone. Rename, or use CSV or Parquet."
     with _pyreadstat(f"write {path}", advice) as pyreadstat, tempfile.TemporaryDirectory(prefix="shiftkit-") as folder:

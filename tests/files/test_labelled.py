@@ -3,6 +3,7 @@
 import datetime
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,22 @@ def test_two_codes_with_one_label_stay_apart(tmp_path):
     assert list(shiftkit.read(tmp_path / "a.sav")["job"]) == ["Other (1)", "Other (2)", "Farmer", "4"]
 
 
+def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, monkeypatch):
+    """pyreadstat writes no catalog, so its reader stands in for one."""
+    pyreadstat.write_sas7bdat(pd.DataFrame({"q": [1, 2]}), tmp_path / "a.sas7bdat", variable_format={"q": "SEX8."})
+    assert list(shiftkit.read(tmp_path / "a.sas7bdat")["q"]) == [1, 2]
+    (tmp_path / "formats.sas7bcat").touch()
+    catalog = SimpleNamespace(value_labels={"SEX": {1.0: "F", 2.0: "M"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, catalog))
+    assert list(shiftkit.read(tmp_path / "a.sas7bdat")["q"]) == ["F", "M"]
+
+
+def test_labels_of_text_are_not_lost_in_stata(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"q": ["f"]}), tmp_path / "a.sav", variable_value_labels={"q": {"f": "Female"}})
+    shiftkit.write(shiftkit.scan(tmp_path / "a.sav"), tmp_path / "b.dta", {"w": [1.0]})
+    assert shiftkit.read(tmp_path / "b.dta").iloc[0].tolist() == ["Female", 1]
+
+
 def test_a_sas_transport_file(cli, survey):
     pyreadstat.write_xport(survey, "survey.xpt")
     for name in ("survey.xpt", "meant.csv"):
@@ -103,8 +120,8 @@ def test_whole_numbers_that_a_float_would_round_become_text(cli, source, kind):
     assert (cells["card"][1], cells["count"][1]) == (str(2**60 + 1), 2**40)
 
 
-@pytest.mark.parametrize("kind", ["sav", "dta"])
-def test_a_name_that_the_package_lacks_is_refused_before_the_work(cli, source, kind):
-    source.assign(**{"net pay": 1}).to_csv("a.csv", index=False)
+@pytest.mark.parametrize(("kind", "name"), [("sav", "net pay"), ("dta", "net pay"), ("sav", "AGE")])
+def test_a_name_that_the_package_lacks_is_refused_before_the_work(cli, source, kind, name):
+    source.assign(**{name: 1}).to_csv("a.csv", index=False)
     Path("impossible.csv").write_text("variable,value\nage,500\n")
-    assert "net pay" in cli(f"weigh a.csv --moments impossible.csv -o out.{kind}", ok=False).stderr
+    assert name in cli(f"weigh a.csv --moments impossible.csv -o out.{kind}", ok=False).stderr
