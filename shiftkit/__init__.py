@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.comparison.result import Comparison
     from shiftkit.evaluation.estimation.estimate import estimate
     from shiftkit.evaluation.estimation.result import Estimate
+    from shiftkit.evaluation.monitoring.monitor import monitor
+    from shiftkit.evaluation.monitoring.result import Monitoring
     from shiftkit.evaluation.regression.regress import regress
     from shiftkit.evaluation.regression.result import Regression
     from shiftkit.evaluation.tabulation.result import Tables
@@ -30,9 +32,9 @@ else:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Comparison", "Estimate", "Moments", "Regression", "Sample", "Selection", "ShiftClassifier", "ShiftRegressor",
-    "ShiftkitError", "ShiftkitWarning", "Tables", "Weights", "compare", "estimate", "fit", "load", "read",
-    "read_manifest", "register", "regress", "save", "scan", "tabulate", "weigh", "write",
+    "Comparison", "Estimate", "Moments", "Monitoring", "Regression", "Sample", "Selection", "ShiftClassifier",
+    "ShiftRegressor", "ShiftkitError", "ShiftkitWarning", "Tables", "Weights", "compare", "estimate", "fit", "load",
+    "monitor", "read", "read_manifest", "register", "regress", "save", "scan", "tabulate", "weigh", "write",
 ]  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import click
 
 from shiftkit import __version__
-from shiftkit.cli import benchmark, models, plugins, tables, upgrading, weighing
+from shiftkit.cli import benchmark, estimating, models, plugins, tables, upgrading, weighing
 from shiftkit.cli.running import Group
 
 
@@ -16,7 +16,8 @@ def main(debug: bool) -> None:
 
 for command in (
     weighing.weigh,
-    weighing.estimate,
+    estimating.estimate,
+    estimating.monitor,
     tables.tabulate,
     tables.regress,
     models.fit,

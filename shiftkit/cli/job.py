@@ -32,6 +32,7 @@ _FOR_SAMPLE = {
     "target_cluster": "clusters",
     "target_fpc": "fpc",
     "target_count": "counts",
+    "target_label": "labels",
 }
 
 
@@ -56,13 +57,12 @@ class Job:
 
     def target(self) -> Target | None:
         options = self.options
-        if options["moments"]:
-            first, *others = (shiftkit.Moments.read(path, **vars(self.dialect(path))) for path in options["moments"])
-            return sum(others, first)
+        figures = [shiftkit.Moments.read(path, **vars(self.dialect(path))) for path in options["moments"]]
+        moments = sum(figures[1:], figures[0]) if figures else None
         if options["target"]:
             drawn = {key: options[name] for name, key in _FOR_SAMPLE.items()}
-            return shiftkit.Sample(self.table("target"), partial=options["partial"], **drawn)
-        return shiftkit.Selection(options["selection"]) if options["selection"] else None
+            return shiftkit.Sample(self.table("target"), partial=options["partial"], moments=moments, **drawn)
+        return shiftkit.Selection(options["selection"]) if options["selection"] else moments
 
     def finish(
         self,
@@ -111,8 +111,10 @@ def _encodings(options: dict[str, Any]) -> dict[Path | None, str]:
 
 def _check_target(options: dict[str, Any], needed: bool) -> None:
     given = [name for name in ("moments", "target", "selection") if options[name]]
-    if len(given) > 1 or (needed and not given and options["weights"] in ("auto", ("auto",))):
-        raise click.UsageError("Give the target as one of --moments FILE, --target FILE or --selection COL.")
+    if (options["selection"] and len(given) > 1) or (
+        needed and not given and options["weights"] in ("auto", ("auto",))
+    ):
+        raise click.UsageError("Give the target as --moments FILE, --target FILE or both, or else as --selection COL.")
     for name in _FOR_SAMPLE:
         if options[name] and not options["target"]:
             raise click.UsageError(f"--{name.replace('_', '-')} goes with --target.")

@@ -99,17 +99,33 @@ features: Callable[[Any], Any] = together(
 seed = click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices.")
 
 
+source: Callable[[Any], Any] = together(
+    click.argument("source", type=PATH),
+    features,
+    click.option("--sample-weight", metavar="COL", help="The source's design weights."),
+    click.option("--strata", metavar="COL", help="The strata in which the source's rows were drawn."),
+    click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together."),
+    click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
+    click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
+    seed,
+    click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
+)
+
+
 def problem(*, partial: bool) -> Callable[[Any], Any]:
     """The source, the target and what plays which part."""
     return together(
-        click.argument("source", type=PATH),
+        source,
         click.option("--moments", type=PATH, multiple=True, help="The target as published figures. May be repeated."),
-        click.option("--target", type=PATH, help="The target as unlabelled rows."),
+        click.option("--target", type=PATH, help="The target as rows. It may go with --moments."),
         click.option("--target-weight", metavar="COL", help="The weights of the target's rows."),
         click.option("--target-strata", metavar="COL", help="The strata in which the target's rows were drawn."),
         click.option("--target-cluster", metavar="COL", help="The target's rows that were sampled together."),
         click.option("--target-fpc", metavar="COL", help="As --fpc, for the target's rows."),
         click.option("--target-count", metavar="COL", help="The target is a table of cells, with these counts."),
+        click.option(
+            "--target-label", metavar="COL", help="The label of a random few target rows; blank for the rest."
+        ),
         click.option("--selection", metavar="COL", help="The target as each row's chance of selection."),
         click.option(
             "--partial/--no-partial",
@@ -117,14 +133,6 @@ def problem(*, partial: bool) -> Callable[[Any], Any]:
             show_default=True,
             help="If the target lacks columns of the source, warn and weigh on the others.",
         ),
-        features,
-        click.option("--sample-weight", metavar="COL", help="The source's design weights."),
-        click.option("--strata", metavar="COL", help="The strata in which the source's rows were drawn."),
-        click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together."),
-        click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
-        click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
-        seed,
-        click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
     )
 
 

@@ -1,4 +1,4 @@
-"""The commands `weigh` and `estimate`."""
+"""The command `weigh`."""
 
 from pathlib import Path
 from typing import Any
@@ -60,42 +60,3 @@ def weigh(
             categories, n_jobs = job.options["categorical"] or (), job.options["n_jobs"]
             write_rows(source, added, output, verbatim=verbatim, categories=categories, n_jobs=n_jobs)
         job.finish(weighing.to_dict() | content, weighing, notes=notes)
-
-
-@click.command(cls=Command)
-@options.problem(partial=True)
-@click.option("--column", metavar="COL", multiple=True, help="An outcome whose mean is wanted. May be repeated.")
-@click.option("--model", type=options.PATH, help="The model whose metric is wanted.")
-@click.option("--label", metavar="COL", help="The label, for --model or for weights that need it.")
-@click.option("--metric", metavar="NAME", help="mse (default) or mae; brier (default), accuracy, log-loss or auc.")
-@click.option("--level", type=float, default=0.95, show_default=True, help="Of the interval.")
-@options.component("weights", "auto")
-@options.trust
-@options.common
-@guarded
-def estimate(
-    column: tuple[str, ...],
-    model: Path | None,
-    label: str | None,
-    metric: str | None,
-    level: float,
-    weights: str,
-    trust: tuple[str, ...],
-    **_: Any,
-) -> None:
-    """Estimate the target's mean of a column of SOURCE, or a model's metric there."""
-    from shiftkit.cli.job import started
-
-    if bool(column) == bool(model) or (model and not label):
-        raise click.UsageError("Give either --column COL, or --model MODEL with --label COL.")
-    with started() as job:
-        source, target = job.table("source"), job.target()
-        given: dict[str, Any] = {
-            "y": label,
-            "model": model and shiftkit.load(model, trust),
-            "metric": metric,
-            "level": level,
-        }
-        result = [shiftkit.estimate(source, name, target, weights, **given, **job.shared) for name in column or [label]]
-        contents = [each.to_dict() for each in result]
-        job.finish(contents[-1] | {"estimates": contents} if len(result) > 1 else contents[0], *result)

@@ -12,7 +12,7 @@ from scipy.special import expit
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, suggestion
 
-_BINS = 40  # Of outputs, for a user's function. Each costs a call, and 40 lose under 2% of a smooth variance.
+_BINS = 40  # Of outputs, for a user's function. Each costs a call; 40 keep a standard error within a tenth.
 _STEP = 1e-5  # Of all weight, for its derivative: small, and yet far above rounding.
 
 
@@ -168,7 +168,7 @@ def _of_function(function: Callable[..., Any], name: str, rows: Outputs, shares:
     """The influence of a row is found by giving more weight to those that are like it in truth and output."""
     truth, outputs = rows.truth, rows.values
     if rows.decisions is None:
-        cells = _binned(outputs - truth, _BINS) * _BINS + _binned(truth, 5)
+        cells = _binned(outputs - truth, _BINS) * _BINS + _binned(truth, _BINS // 2)
     else:
         one = rows.positive is not None
         truth, said = (1 * part[:, rows.positive] if one else part.argmax(axis=1) for part in (truth, rows.decisions))
@@ -189,5 +189,5 @@ def _of_function(function: Callable[..., Any], name: str, rows: Outputs, shares:
 
 def _binned(values: Vector, count: int) -> Array:
     """Bins that narrow toward both ends, down to single rows, since the tails have the most influence."""
-    edges = np.quantile(values, expit(np.linspace(-1, 1, max(count - 1, 1)) * np.log(len(values)) * (count > 5 or 0.2)))
+    edges = np.quantile(values, expit(np.linspace(-1, 1, max(count - 1, 1)) * np.log(len(values))))
     return np.searchsorted(edges, values)

@@ -54,6 +54,9 @@ class Scorer(ABC):
     def outputs(self, table: Table) -> Outputs | None:
         """For other rows than the source's. None if they lack what it takes."""
 
+    def recipe(self) -> dict[str, Any]:
+        return {}
+
     def metric(self, given: Any) -> Metric:
         """The metric asked for, or else the usual one."""
         known = [name for name, metric in METRICS.items() if metric.needs in self.gives]
@@ -169,6 +172,9 @@ class Logged(Scorer):
     def outputs(self, table: Table) -> Outputs | None:
         names = [match_column(name, table.columns) for name in self.columns]
         return self._read([table.column(name) for name in names if name]) if names and all(names) else None
+
+    def recipe(self) -> dict[str, Any]:
+        return {"predictions": self.columns[0] if len(self.columns) == 1 else self.columns or "(array)"}
 
     def _kind(self, logged: list[pd.Series], label: str) -> tuple[str, ...]:
         count = 1 if self.classes is None else len(self.classes)

@@ -8,17 +8,11 @@ from shiftkit.plots.distributions import distribution
 from shiftkit.plots.gains import candidates, gain_curve
 from shiftkit.plots.gaps import balance
 from shiftkit.plots.intervals import coefficients, estimates
+from shiftkit.plots.ranges import over_time, sensitivity
 from shiftkit.plots.rankings import ranking
 from shiftkit.plots.spread import overlap, weights
 
 __all__ = [
-    "balance",
-    "candidates",
-    "coefficients",
-    "distribution",
-    "estimates",
-    "gain_curve",
-    "overlap",
-    "ranking",
-    "weights",
-]
+    "balance", "candidates", "coefficients", "distribution", "estimates", "gain_curve", "over_time", "overlap",
+    "ranking", "sensitivity", "weights",
+]  # fmt: skip

@@ -103,7 +103,12 @@ class Problem:
         self.table = with_published_columns(self.table, self.target)
         check_coded_columns(self.missing, self.table, self.target, reserved)
         self.table = blanked_table(self.table, self.missing, [*drawn.values(), *self.estimator.reserved_columns()])
-        self.sampling = read_sampling(self.table, *drawn.values())
+        self.sampling = read_sampling(
+            self.table, *(drawn[key] for key in ("sample_weight", "strata", "clusters", "fpc"))
+        )
+        if drawn["sample_weight"] is None and (self.target.holds_design or self.estimator.reserved_columns()):
+            # The weights that `fpc` implies are part of the chances or the column already.
+            self.sampling = replace(self.sampling, weights=None, scale=1.0)
         roles = [
             self.label,
             own_column(y, table),

@@ -11,6 +11,8 @@ from shiftkit import plots
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
 from shiftkit.evaluation.comparison.result import Comparison
+from shiftkit.evaluation.estimation.result import Estimate
+from shiftkit.evaluation.monitoring.result import Monitoring
 from shiftkit.evaluation.regression.result import Regression
 from shiftkit.evaluation.tabulation.result import Tables
 from shiftkit.files.atomic import replacing
@@ -20,7 +22,7 @@ from shiftkit.plots.gaps import MOST_VARIABLES, SMALL_GAP, largest_gaps
 from shiftkit.plots.samples import SAMPLE_ROWS
 from shiftkit.plots.spread import shows_overlap
 from shiftkit.problem.recipes import call_of, versions
-from shiftkit.reporting import figures, tables
+from shiftkit.reporting import figures, ranges, tables
 from shiftkit.reporting.pictures import picture
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
@@ -29,6 +31,8 @@ _DISTRIBUTIONS = 6  # Three rows of two.
 _SHOWN_ELSEWHERE = ("Shift", "Effective size", "Largest gap", "Largest weights", "Target not covered", "Missing values")
 """Facts that have a place of their own on the page."""
 _OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    Estimate: ("estimate.html", ranges.of_estimate),
+    Monitoring: ("monitor.html", ranges.of_monitoring),
     Tables: ("tables.html", figures.crosstabs),
     Regression: ("regression.html", figures.coefficients),
 }

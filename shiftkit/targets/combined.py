@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Matrix, Vector
+from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.base.text import number
 from shiftkit.data.kinds import kind_of
@@ -143,12 +143,16 @@ def calibrated(target: Rows, source: Rows, figures: Sequence[Figure]) -> Rows:
     return target.weighted(weights / weights.mean())
 
 
+def is_blank(column: pd.Series) -> Array:
+    """Which cells have no label. Among numbers, so do `NA` and its like."""
+    gaps = factorize(column)[0] == MISSING
+    numeric = not gaps.all() and kind_of(column[~gaps]) == "number"
+    return np.asarray(np.isnan(to_numbers(column, advice="")) if numeric else gaps)
+
+
 def labelled_rows(column: pd.Series, target: Rows) -> Labelled | None:
     """The rows that have a label and any weight."""
-    gaps = factorize(column)[0] == MISSING
-    if not gaps.all() and kind_of(column[~gaps]) == "number":
-        gaps = np.isnan(to_numbers(column, advice=""))
-    positions = np.flatnonzero(~gaps & (target.weights > 0))
+    positions = np.flatnonzero(~is_blank(column) & (target.weights > 0))
     if not len(positions) or target.sampling.take(positions).n_units < 2:
         warn(f'"{column.name}" labels {counted(len(positions), "row")} of the target, too few to be of use.')
         return None

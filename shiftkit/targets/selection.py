@@ -26,6 +26,7 @@ class Selection(Target):
 
     chance: str | Callable[[pd.DataFrame], Any]
     kind: ClassVar[str] = "selection"
+    holds_design = True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.chance, str) or callable(self.chance)):

@@ -30,6 +30,8 @@ class Target:
     """What the user knows of the target."""
 
     kind: ClassVar[str] = "none"
+    holds_design: ClassVar[bool] = False
+    """Whether it says how the source was drawn."""
 
     def loaded(self) -> "Target":
         """The same target, ready to be asked many times."""

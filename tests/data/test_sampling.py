@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import GridSearchCV
 
 import shiftkit
-from shiftkit import Moments, Sample, ShiftkitError, ShiftkitWarning
+from shiftkit import Moments, Sample, Selection, ShiftkitError, ShiftkitWarning
 
 CELLS = pd.DataFrame({"sex": list("FFFMMM"), "region": ["North", "South", "West"] * 2, "n": [9, 3, 2, 1, 2, 3]})
 
@@ -28,6 +28,14 @@ def test_a_stratified_mean_has_cochrans_variance(as_fractions):
     shares = by["N"] / 150
     assert found.value == pytest.approx(shares @ by["mean"])
     assert found.standard_error**2 == pytest.approx(shares**2 @ ((1 - by["n"] / by["N"]) * by["var"] / by["n"]))
+
+
+def test_weights_that_a_finite_population_implies_are_not_applied_twice():
+    rows = stratified().assign(chance=np.repeat([0.2, 0.8], [20, 40]))
+    known, implied = (
+        shiftkit.estimate(rows, "y", t, strata="stratum", fpc="size") for t in (Selection("chance"), None)
+    )
+    assert (known.value, known.standard_error) == pytest.approx((implied.value, implied.standard_error))
 
 
 def test_clusters_that_are_numbered_anew_in_each_stratum_stay_apart():
@@ -95,7 +103,7 @@ def test_a_learners_own_folds_keep_clusters_whole():
     assert model.combiner_.weighted_[0].estimator.cv == 3
 
 
-@pytest.mark.parametrize("factor", [50, 1_000_000, 1 / 20])
+@pytest.mark.parametrize("factor", [50, 1_000_000, 0.98 / 20])
 def test_cells_with_counts_or_shares_stand_for_their_people(source, factor):
     cells = Sample(CELLS.assign(n=CELLS["n"] * factor), counts="n")
     weights = shiftkit.weigh(source[["sex", "region"]], cells).values

@@ -1,5 +1,6 @@
 """`estimate`: the target's mean of an outcome, or a model's metric there, with an interval and a plausible range."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -13,7 +14,7 @@ from shiftkit.evaluation.estimation import caveats, unseen
 from shiftkit.evaluation.estimation.result import Estimate
 from shiftkit.evaluation.estimation.sensitivity import Sensitivity
 from shiftkit.evaluation.estimation.statistics import FOR_A_SHARE, Mean, ModelMetric, Scored, Statistic
-from shiftkit.evaluation.outputs import FittedModel, Logged, Scorer, scorer_of
+from shiftkit.evaluation.outputs import FittedModel, Scorer, scorer_of
 from shiftkit.learning.fitting import in_memory
 from shiftkit.problem.problem import Problem, copied_column, posed
 from shiftkit.problem.recipes import recipe_of
@@ -60,9 +61,8 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
         "random_state": random_state,
         **settings,
     }
-    with posed(
-        table, y, target, weights, [values, *unshared(predictions, table, target)], n_jobs=n_jobs, **shared
-    ) as problem:
+    reserved = [values, *unshared(predictions, table, getattr(getattr(target, "rows", None), "columns", ()))]
+    with posed(table, y, target, weights, reserved, n_jobs=n_jobs, **shared) as problem:
         column, scorer = problem.outcome(per_row(values, table, "values")), None
         if scoring:
             table = blanked_table(table, problem.missing)
@@ -77,20 +77,22 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
         statistic = ModelMetric(Scored(scorer, weighed), metric) if scorer else mean
         assert statistic is not None
         result = estimated(statistic, weighed, level, str(column.name), scorer)
-    options = {"predictions": scorer.columns or "(array)"} if isinstance(scorer, Logged) else {}
     result.recipe = recipe_of(
         "estimate", problem, weights=weighed.name, metric=metric and metric.name, threshold=threshold,
-        positive=positive, level=None if level == 0.95 else level, **options,
+        positive=positive, level=None if level == 0.95 else level, **(scorer.recipe() if scorer else {}),
     )  # fmt: skip
     result.warnings, result.unanswered = problem.warnings, int((~mean.answered).sum()) if mean else 0
     return result
 
 
-def unshared(predictions: Any, source: Table, target: Any) -> list[Any]:
+def unshared(predictions: Any, source: Table, theirs: Sequence[Any]) -> list[Any]:
     """Logged predictions are a feature like any other, unless the target's rows lack them."""
     names = predictions if isinstance(predictions, list | tuple) and len(predictions) != len(source) else [predictions]
-    theirs = [str(name) for name in getattr(getattr(target, "rows", None), "columns", ())]
-    return [name for name in (copied_column(each, source) for each in names) if name and not match_column(name, theirs)]
+    return [
+        name
+        for name in (copied_column(each, source) for each in names)
+        if name and not match_column(name, map(str, theirs))
+    ]
 
 
 def weights_for_estimates(problem: Problem, level: float, *, other_label: bool = False) -> Weights:

@@ -79,12 +79,10 @@ class Estimate(Result):
         if self.labelled:
             interval = "The labels and the source together. It can be too narrow where they disagree a little."
             plausible = "Rests on the labels alone, and so holds whatever has shifted."
-        elif self.plausible != (self.low, self.high):
+        elif self.high - self.low < (self.plausible[1] - self.plausible[0]) * (1 - 1e-9):
             plausible = "Also allows for a shift that the features do not show, of a size that is usual in real tables."
         else:
-            plausible = (
-                "No wider than the interval, since nothing points to a hidden shift. That does not rule one out."
-            )
+            plausible = "The same as the interval, since what was given is taken to be the whole shift."
         if self.labels_to_halve:
             plausible += f" About {self.labels_to_halve:,} labelled target rows would halve it."
         return {"Interval": interval, "Plausible range": plausible}

@@ -1,6 +1,7 @@
 """What `estimate` can be asked for: an outcome's mean, or a model's metric. Each is a mean of one score a row."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import counted, warn
+from shiftkit.base.errors import ShiftkitError, counted, warn
 from shiftkit.data.numbers import to_numbers
 from shiftkit.evaluation.estimation import label_model
 from shiftkit.evaluation.metrics import Metric, Outputs, ratio
@@ -118,7 +119,23 @@ class ModelMetric(Statistic):
     def scores(self, weights: Vector) -> Vector:
         return self.metric.scores(self.scored.scorer.source, weights / weights.sum())
 
+    def observed(self) -> float:
+        """The metric on the target's labelled rows alone, or NaN."""
+        known, rows = self.scored.weights.target.labelled, self.scored.labelled
+        if not (known and rows):
+            return np.nan
+        shares = self.scored.weights.shift.target.weights[known.positions]
+        return float(np.average(self.metric.scores(rows, shares / shares.sum()), weights=shares))
+
     def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
+        mean, theirs = self._linearised(weights)
+        # Scores are exact only near the estimate. Where most rows are labelled, their metric is known outright.
+        if theirs is not None and (known := weights.target.labelled) and 2 * len(theirs) > len(weights.shift.target):
+            with suppress(ShiftkitError):
+                theirs = theirs + self.observed() - known.mean(weights.shift.target, theirs).value
+        return mean, theirs
+
+    def _linearised(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
         source, labelled, shares = self.scored.source, self.scored.labelled, weights.values / weights.values.sum()
         if (chances := self.scored.chances) is not None:
             return self._pictured(weights, chances)

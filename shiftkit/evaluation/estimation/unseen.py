@@ -14,14 +14,16 @@ from shiftkit.targets.intervals import Linearised
 from shiftkit.targets.means import TargetMean
 from shiftkit.weighing.result import Weights
 
-_UNSEEN = 0.36
+_UNSEEN = 0.38
 """The standard deviation of the unseen shift, over that of the residuals times the root of the shift that is seen.
 
 The one tends to grow with the other (Jin, Egami and Rothenhäusler 2025). The root and the factor were chosen on pairs
 of regions, years and groups in 12 real tables, so that 95% of ranges hold.
 """
-_PRIOR_SCALE, _PRIOR_FLOOR = 0.55, 0.05
-"""For labels: the scale of a Cauchy prior over that standard deviation, and its least value over the residuals'.
+_LEAST_UNSEEN = 0.9
+"""Over the source's standard error. Real pairs with no shift in sight still differ by about that; chosen as above."""
+_PRIOR_SCALE, _PRIOR_FLOOR = 0.5, 0.05
+"""For labels: the scale of a Cauchy prior over the unseen shift's deviation, and its least value over the residuals'.
 
 Chosen on the same pairs. So long a tail gives way to labels that disagree.
 """
@@ -37,10 +39,8 @@ class Ranges:
 
 
 def seen_shift(weights: Weights) -> float:
-    """The root mean square of the gaps in means and shares, less what chance gives."""
-    if weights.target.is_exact or not weights.shifted:
-        return 0.0
-    noise = sum(1 / independent_rows(side.sampling) for side in weights.shift.sides)
+    """The root mean square of the gaps in means and shares, less what chance gives: twice that, if none is proven."""
+    noise = sum(1 / independent_rows(side.sampling) for side in weights.shift.sides) * (1 if weights.shifted else 2)
     return math.sqrt(max(float((weights.balance["gap_before"].fillna(0) ** 2).mean()) - noise, 0))
 
 
@@ -54,7 +54,10 @@ def _widened(value: float, interval: tuple[float, float], more: float) -> tuple[
 
 def ranges(weights: Weights, estimated: TargetMean, level: float) -> Ranges:
     """The interval for sampling noise, and the range that allows for an unseen shift too."""
-    mean, unseen = estimated.mean, _UNSEEN * _spread(weights, estimated.residuals) * math.sqrt(seen_shift(weights))
+    mean, target, unseen = estimated.mean, weights.target, 0.0
+    if mean.noises and (target.shows_target or weights.shifted) and not target.is_exact:
+        unseen = _UNSEEN * _spread(weights, estimated.residuals) * math.sqrt(seen_shift(weights))
+        unseen = max(unseen, _LEAST_UNSEEN * math.sqrt(mean.noises[0].variance))
     interval = mean.interval(level)
     return Ranges(
         mean.value, mean.standard_error, interval, _widened(mean.value, interval, ndtri((1 + level) / 2) * unseen)

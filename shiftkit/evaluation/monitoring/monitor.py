@@ -1,0 +1,167 @@
+"""`monitor`: a model's metrics in each period or segment of new rows, before their labels arrive."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from shiftkit.base.errors import ShiftkitError, collecting, listing, warn
+from shiftkit.data.missing import blanked_table
+from shiftkit.data.places import match_column
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.evaluation.estimation.estimate import estimated, unshared, weights_for_estimates
+from shiftkit.evaluation.estimation.statistics import ModelMetric, Scored
+from shiftkit.evaluation.metrics import Metric, metric_of
+from shiftkit.evaluation.monitoring.periods import periods_of
+from shiftkit.evaluation.monitoring.result import COLUMNS, Monitoring
+from shiftkit.evaluation.outputs import Scorer, scorer_of
+from shiftkit.learning.fitting import in_memory
+from shiftkit.parallel.tasks import run
+from shiftkit.problem.problem import posed
+from shiftkit.problem.recipes import recipe_of
+from shiftkit.problem.settings import Settings, takes
+from shiftkit.targets.combined import is_blank
+from shiftkit.targets.sample import Sample
+from shiftkit.weighing.result import Weights
+
+
+@takes(Settings)
+def monitor(
+    X: Any,
+    y: Any,
+    new_rows: Any,
+    by: Any,
+    *,
+    predictions: Any = None,
+    model: Any = None,
+    metrics: Any = None,
+    every: str | None = None,
+    floor: float | Mapping[str, float] | None = None,
+    threshold: float | None = None,
+    positive: Any = None,
+    level: float = 0.95,
+    weights: Any = "auto",
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    **settings: Unpack[Settings],
+) -> Monitoring:
+    """Estimate a model's `metrics` for each value of the column `by` of the new rows.
+
+    `X` and `y` are labelled rows that the model was not trained on. A column of dates is cut by `every`: day, week
+    or month. Where the new rows have the label's column, the labels that have arrived are used. `floor` is the
+    worst that the metric may be, or one for each by name. `estimate` describes the other options.
+    """
+    table, new = in_memory(X), as_table(new_rows, "the new rows")
+    asked = list(metrics) if isinstance(metrics, list | tuple) and metrics else [metrics or None]
+    column, dates = per_row(by, new, "by"), settings.get("dates")
+    periods = periods_of(column, every, dates.get(column.name) if isinstance(dates, Mapping) else None)
+    reserved = [match_column(str(column.name), table.columns), *unshared(predictions, table, new.columns)]
+    if isinstance(dates, Mapping):
+        settings["dates"] = {name: form for name, form in dates.items() if name != column.name}
+    shared: dict[str, Any] = {
+        "sample_weight": sample_weight,
+        "random_state": random_state,
+        "n_jobs": n_jobs,
+        **settings,
+    }
+    with posed(table, y, Sample(new, partial=True), weights, reserved, **shared) as problem:
+        labels = problem.outcome(per_row(y, table, "y"))
+        scorer = scorer_of(
+            X,
+            blanked_table(table, problem.missing),
+            labels,
+            asked,
+            model,
+            predictions,
+            threshold=threshold,
+            positive=positive,
+        )
+        chosen = {metric.name: metric for metric in map(scorer.metric, asked)}
+        floors, shared = _floors(floor, list(chosen)), shared | {"random_state": problem.seed}
+        job = _Job(table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name))
+        tasks = [partial(job.period, MemoryTable(new.take(rows), new.name)) for rows in periods.values()]
+        lines, where, last = [], defaultdict(list), None
+        for name, (own, messages, weighed) in zip(periods, run(tasks, n_jobs, "Monitoring"), strict=True):
+            lines += [{"period": name, **line} for line in own]
+            last = (weighed, name) if weighed else last
+            for message in messages:
+                where[message].append(name)
+        if last is None:
+            raise ShiftkitError(lines[0]["error"])
+        for message, names in where.items():
+            warn(message if len(names) == len(periods) else f"In {listing(names, 4)}: {message}")
+    recipe = recipe_of(
+        "monitor", problem, by=str(column.name), every=every, metrics=list(chosen), floor=floors or None,
+        threshold=threshold, positive=positive, level=None if level == 0.95 else level, weights=last[0].name,
+        **scorer.recipe(),
+    )  # fmt: skip
+    recipe["arguments"] = "X, y, new_rows"
+    return Monitoring(
+        pd.DataFrame(lines, columns=list(COLUMNS)), chosen, floors, level, *last, recipe, problem.warnings
+    )
+
+
+def _floors(floor: float | Mapping[str, float] | None, names: Sequence[str]) -> dict[str, float]:
+    if floor is None:
+        return {}
+    if not isinstance(floor, Mapping):
+        if len(names) > 1:
+            raise ShiftkitError(
+                f"Say which metric the floor is for, as in --floor {names[0]}={floor} (a dict in Python)."
+            )
+        floor = {names[0]: floor}
+    floors = {name if name in names else metric_of(name).name: float(value) for name, value in floor.items()}
+    if strangers := set(floors) - set(names):
+        raise ShiftkitError(f"There is a floor for {listing(sorted(strangers))}, but the metrics are {listing(names)}.")
+    return floors
+
+
+@dataclass
+class _Job:
+    """What all periods share."""
+
+    source: Table
+    y: Any
+    weights: Any
+    reserved: list[Any]
+    settings: dict[str, Any]
+    scorer: Scorer
+    metrics: list[Metric]
+    level: float
+    label: str
+
+    def period(self, rows: Table) -> tuple[list[dict[str, Any]], list[str], Weights | None]:
+        """A line for each metric, the warnings and the weights. One period's failure does not cost the others."""
+        arrived = match_column(self.label, rows.columns)
+        target = Sample(
+            rows, partial=True, labels=arrived if arrived and not is_blank(rows.column(arrived)).all() else None
+        )
+        lines = [{"metric": m.name, "rows": len(rows), "labelled": 0, "shifted": [], "error": ""} for m in self.metrics]
+        with collecting(quiet=True) as messages:
+            try:
+                with posed(self.source, self.y, target, self.weights, self.reserved, **self.settings) as problem:
+                    scored = Scored(self.scorer, weights_for_estimates(problem, self.level))
+            except ShiftkitError as error:
+                return [line | {"error": str(error)} for line in lines], [*messages, str(error)], None
+            for line, metric in zip(lines, self.metrics, strict=True):
+                line |= {"uncovered": scored.weights.uncovered, "shifted": scored.weights.shifted}
+                try:
+                    line |= self._figures(ModelMetric(scored, metric))
+                except ShiftkitError as error:
+                    warn(str(error))
+                    line["error"] = str(error)
+        return lines, messages, scored.weights
+
+    def _figures(self, statistic: ModelMetric) -> dict[str, Any]:
+        result, observed = estimated(statistic, statistic.scored.weights, self.level, self.label, self.scorer), np.nan
+        with suppress(ShiftkitError):  # A few labels may all be of one class.
+            observed = statistic.observed()
+        names = "value", "low", "high", "plausible_low", "plausible_high", "labelled", "observed", "source"
+        figures = result.value, result.low, result.high, *result.plausible, result.labelled, observed, result.unweighted
+        return dict(zip(names, figures, strict=True))

@@ -1,0 +1,111 @@
+"""Each metric is scikit-learn's, and each row's score is its influence on it."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+
+import shiftkit
+from shiftkit import Moments, Sample, ShiftkitError
+from shiftkit.evaluation.metrics import Outputs, metric_of
+
+
+def scored(n, mean=0.0, seed=0):
+    """The score sees x alone, and z bears on the label too."""
+    x, z, luck = np.random.default_rng(seed).normal(size=(3, n))
+    rows = pd.DataFrame({"x": x + mean, "z": z + mean})
+    rows["amount"] = rows["x"] + rows["z"] + luck
+    return rows.assign(score=expit(rows["x"]).round(2), y=np.where(rows["amount"] > 0, "yes", "no"), w=np.exp(z / 2))
+
+
+ROWS = scored(300)
+REAL = ROWS["y"] == "yes"
+REFERENCES = {
+    "precision": partial(metrics.precision_score, REAL, ROWS["score"] > 0.5),
+    "recall": partial(metrics.recall_score, REAL, ROWS["score"] > 0.5),
+    "f1": partial(metrics.f1_score, REAL, ROWS["score"] > 0.5),
+    "balanced accuracy": partial(metrics.balanced_accuracy_score, REAL, ROWS["score"] > 0.5),
+    "average_precision": partial(metrics.average_precision_score, REAL, ROWS["score"]),
+    "auc": partial(metrics.roc_auc_score, REAL, ROWS["score"]),
+    "rmse": partial(metrics.root_mean_squared_error, ROWS["amount"], ROWS["score"]),
+    "r2": partial(metrics.r2_score, ROWS["amount"], ROWS["score"]),
+}
+
+
+def estimated(metric, label="y", **options):
+    return shiftkit.estimate(ROWS, label, None, sample_weight="w", predictions="score", metric=metric, **options)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_a_score_is_the_metric_plus_its_derivative_by_the_rows_weight(name):
+    both = np.c_[1 - ROWS["score"], ROWS["score"]]
+    rows = Outputs(both, np.c_[both[:, 1] <= 0.5, both[:, 1] > 0.5], 1, np.c_[~REAL, REAL])
+    rows = Outputs(both[:, 1], truth=ROWS["amount"].to_numpy()) if name in ("rmse", "r2") else rows
+    shares = (ROWS["w"] / ROWS["w"].sum()).to_numpy()
+    value, scores = REFERENCES[name](sample_weight=shares), metric_of(name).scores(rows, shares)
+    assert estimated(name, "amount" if name in ("rmse", "r2") else "y").value == pytest.approx(value)
+    for row in range(4):
+        moved = REFERENCES[name](sample_weight=shares + 1e-7 * (np.arange(300) == row))
+        assert scores[row] - value == pytest.approx((moved - value) / 1e-7, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "label"),
+    [("auc", metrics.roc_auc_score, "y"), ("f1", metrics.f1_score, "y"), ("r2", metrics.r2_score, "amount")],
+)
+def test_a_function_gets_the_value_and_the_error_of_the_built_in(name, function, label):
+    ours, theirs = estimated(name, label), estimated(function, label)
+    assert theirs.value == pytest.approx(ours.value)
+    assert theirs.standard_error == pytest.approx(ours.standard_error, rel=0.1)
+
+
+def test_the_threshold_and_the_positive_class_can_be_chosen():
+    expected = metrics.precision_score(~REAL, ROWS["score"] > 0.3, sample_weight=ROWS["w"])
+    result = estimated("precision", threshold=0.3, positive="NO")
+    assert (result.value, result.name) == (pytest.approx(expected), 'the model\'s precision for "no"')
+
+
+def test_a_models_own_threshold_decides():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.1).fit(ROWS[["x"]], REAL)
+    result = shiftkit.estimate(ROWS[["x"]], REAL, None, model=model, metric="accuracy")
+    assert result.value == pytest.approx(model.score(ROWS[["x"]], REAL))
+
+
+def test_several_classes_take_a_column_each_or_the_predicted_class():
+    chances, y = (
+        softmax(np.c_[-ROWS["x"], 0 * ROWS["x"] + 0.5, ROWS["x"]], axis=1),
+        np.digitize(ROWS["amount"], [-1, 1]),
+    )
+    expected = metrics.f1_score(y, chances.argmax(axis=1), average="macro")
+    for predictions in (chances, chances.argmax(axis=1)):
+        assert shiftkit.estimate(ROWS, y, None, predictions=predictions, metric="f1").value == pytest.approx(expected)
+
+
+def test_scores_that_are_no_probabilities_need_a_threshold():
+    assert shiftkit.estimate(ROWS, "y", None, predictions="x").value == pytest.approx(
+        metrics.roc_auc_score(REAL, ROWS["x"])
+    )
+    with pytest.raises(ShiftkitError, match="--threshold"):
+        shiftkit.estimate(ROWS, "y", None, predictions="x", metric="recall")
+
+
+@pytest.mark.parametrize(("name", "function"), [("precision", metrics.precision_score), ("auc", metrics.roc_auc_score)])
+def test_a_shift_that_the_score_does_not_see_is_corrected(name, function):
+    source, target = (scored(n, mean, n).drop(columns=["amount", "w"]) for n, mean in ((3000, 0), (20_000, 0.6)))
+    result = shiftkit.estimate(
+        source, "y", Sample(target.drop(columns="y")), "moment-matching", predictions="score", metric=name
+    )
+    truth = function(target["y"] == "yes", target["score"] if name == "auc" else target["score"] > 0.5)
+    assert result.low < truth < result.high < result.low + 0.1
+
+
+def test_published_shares_of_the_classes_set_the_level_of_the_labels():
+    source, target = (scored(600, 0, seed)[["score", "y"]] for seed in (1, 2))
+    known = Sample(target[["score"]], moments=Moments(shares={"y": {"yes": 80, "no": 20}}))
+    result = shiftkit.estimate(source, "y", known, "uniform", predictions="score", metric="precision", threshold=0)
+    assert result.value == pytest.approx(0.8)
