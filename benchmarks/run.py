@@ -103,10 +103,14 @@ def jobs() -> None:
     print(f"  {one:.0f} s with 1 job, {two:.0f} s with 2: {one / two:.2f} times faster", flush=True)
 
 
+def training() -> None:
+    subprocess.run([sys.executable, HERE / "training.py"], env=ONE_THREAD, check=True)
+
+
 def main() -> None:
     parts = {
         each.__name__: each
-        for each in (ulsif, means, raking, auto, scaling, startup, text, parquet, memory, dask, jobs)
+        for each in (ulsif, means, raking, auto, scaling, training, startup, text, parquet, memory, dask, jobs)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))

@@ -1,15 +1,20 @@
 """Rows to train on, from a table that may be too large for memory."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import collecting, warn
+from shiftkit.data.rows import Rows
+from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
-from shiftkit.problem.problem import posed
+from shiftkit.problem.problem import Weighing, posed
 from shiftkit.targets.target import Target
-from shiftkit.weighing.importance import fit_importance
+from shiftkit.weighing.importance import Importance, fit_importance
+from shiftkit.weighing.streamed import fit_streamed, needs_no_array
 
 MOST_CELLS = 30_000_000
 """Rows times encoded columns that are trained on: 240 MB, of which training holds several copies."""
@@ -31,16 +36,11 @@ def training_rows(
         most = MOST_CELLS // max(len(problem.encoder().features), len(table.columns))
         if len(table) <= most:
             return MemoryTable(table.load(), table.name), settings
-        weighing, design_weights = problem.weighing(), problem.sampling.weights
-        sizes = 1 + fit_importance(weighing.estimator, weighing.target.shift)[1]
-        if design_weights is not None:
-            sizes *= design_weights
-        positions, chances = _drawn(sizes, most, problem.seed)
+        positions, undone = _drawn(_importances(problem.weighing()), problem.sampling, most, problem.seed)
     warn(
         f"{table.name} is too large to train on in memory, so {len(positions):,} of its {len(table):,} rows were "
         "drawn by weight. If memory allows, --no-stream (a frame in Python) trains on all."
     )
-    undone = (1 if design_weights is None else design_weights[positions]) / chances
     # The sample is no longer the stated part of a finite population.
     changed = {"sample_weight": undone * problem.sampling.scale / undone.mean(), "fpc": None}
     for key in ("strata", "clusters"):
@@ -51,8 +51,26 @@ def training_rows(
     return MemoryTable(table.take(positions), table.name), settings | changed | {"random_state": problem.seed}
 
 
-def _drawn(sizes: Vector, most: int, seed: int) -> tuple[Array, Vector]:
-    """About `most` positions, or fewer if many rows are certain, and the chance that each had. `sizes` is spent."""
-    sizes *= most / sizes.sum()
-    positions = np.flatnonzero(np.random.default_rng(seed).random(len(sizes), np.float32) < sizes)
-    return positions, sizes[positions].clip(max=1)
+def _importances(weighing: Weighing) -> Iterable[Vector]:
+    """The source's importance, block by block where the estimator allows."""
+    estimator, shift = weighing.estimator, weighing.target.shift
+    if shift.margins or not needs_no_array(estimator, shift):
+        return [fit_importance(estimator, shift)[1]]
+    return shift.source.each(partial(_of_block, fit_streamed(estimator, shift)[0]))
+
+
+def _of_block(function: Importance, block: Rows) -> Vector:
+    return function(block.table)
+
+
+def _drawn(importances: Iterable[Vector], sampling: Sampling, most: int, seed: int) -> tuple[Array, Vector]:
+    """About `most` positions, or fewer if many rows are certain, and their design weights over their chances."""
+    rng, start, positions, undone = np.random.default_rng(seed), 0, [], []
+    for importance in importances:
+        span = slice(start, start := start + len(importance))
+        design_weights = np.ones(len(importance)) if sampling.weights is None else sampling.weights[span]
+        chances = design_weights * (1 + importance) * (most / 2 / sampling.n_rows)
+        kept = np.flatnonzero(rng.random(len(chances)) < chances)
+        positions.append(span.start + kept)
+        undone.append(design_weights[kept] / chances[kept].clip(max=1))
+    return np.concatenate(positions), np.concatenate(undone)
