@@ -71,7 +71,7 @@ def legend(ax: Axes) -> None:
     # Matplotlib lists marks by their kind, which would put the target first beside bars and last beside lines.
     entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: entry[1] == "Target")
     spacing = {"borderaxespad": 0, "columnspacing": 1.2, "handlelength": 1.4, "handletextpad": 0.5}
-    ax.legend(*zip(*entries, strict=True), loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, **spacing)
+    ax.legend(*zip(*entries, strict=True), loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, **spacing)
 
 
 def histograms(ax: Axes, sides: Sides, edges: Vector) -> None:

@@ -48,7 +48,7 @@ def over_time(result: Result, ax: Axes | None = None, *, metric: str | None = No
         at, lines["plausible_low"], lines["plausible_high"], canvas.WEIGHTED, alpha=0.18, lw=width, label="Plausible"
     )
     ax.vlines(at, lines["low"], lines["high"], canvas.WEIGHTED, linewidth=1.5)
-    ax.plot(at, lines["value"], "o-", color=canvas.WEIGHTED, ms=4, linewidth=1, label="Estimate and interval")
+    ax.plot(at, lines["value"], "o-", color=canvas.WEIGHTED, ms=4, linewidth=1, label="Estimate")
     if lines["observed"].notna().any():
         ax.plot(at, lines["observed"], "x", color=canvas.TARGET, ms=7, label="Labelled rows")
     ax.axhline(lines["source"].max(), color=canvas.SOURCE, linewidth=1.4, linestyle=":", label="Source")

@@ -14,5 +14,7 @@ class TargetMean:
     """Of the source's rows: the part of each value that nothing known of the target explains."""
     expected: Vector | None = None
     """For the target's rows, if a model predicts their values."""
+    spread: float | None = None
+    """The standard deviation of the target's residuals, if the model gives it."""
     is_published: bool = False
     """Whether the figures give it outright."""

@@ -168,6 +168,8 @@ class ModelMetric(Statistic):
         mean = corrected(
             "a model of the label, corrected by the weights", weights.shift, shares, residuals, expected[n_rows:]
         )
+        variances = (chances * (scores - expected[:, None]) ** 2).sum(axis=1)[n_rows:]
+        mean = replace(mean, spread=float(np.average(variances, weights=weights.shift.target.weights)) ** 0.5)
         if not (labelled and (known := weights.target.labelled)):
             return mean, None
         theirs = scores[n_rows + known.positions]

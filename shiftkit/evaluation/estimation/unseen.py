@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import warn
 from shiftkit.shifts.units import independent_rows
 from shiftkit.targets.combined import CONTRADICTS, SURE
@@ -44,8 +43,8 @@ def seen_shift(weights: Weights) -> float:
     return math.sqrt(max(float((weights.balance["gap_before"].fillna(0) ** 2).mean()) - noise, 0))
 
 
-def _spread(weights: Weights, residuals: Vector) -> float:
-    return math.sqrt(np.cov(residuals, aweights=weights.shift.source.weights, ddof=0))
+def _spread(weights: Weights, estimated: TargetMean) -> float:
+    return estimated.spread or math.sqrt(np.cov(estimated.residuals, aweights=weights.shift.source.weights, ddof=0))
 
 
 def _widened(value: float, interval: tuple[float, float], more: float) -> tuple[float, float]:
@@ -56,7 +55,7 @@ def ranges(weights: Weights, estimated: TargetMean, level: float) -> Ranges:
     """The interval for sampling noise, and the range that allows for an unseen shift too."""
     mean, target, unseen = estimated.mean, weights.target, 0.0
     if mean.noises and (target.shows_target or weights.shifted) and not target.is_exact:
-        unseen = _UNSEEN * _spread(weights, estimated.residuals) * math.sqrt(seen_shift(weights))
+        unseen = _UNSEEN * _spread(weights, estimated) * math.sqrt(seen_shift(weights))
         unseen = max(unseen, _LEAST_UNSEEN * math.sqrt(mean.noises[0].variance))
     interval = mean.interval(level)
     return Ranges(
@@ -70,7 +69,7 @@ def labelled_ranges(weights: Weights, estimated: TargetMean, gap: Linearised, le
     Added in full it gives the prediction-powered estimate (Angelopoulos et al. 2023), whose interval holds whatever
     the shift. That is the plausible range. The interval is the posterior's, and is narrower where the two agree.
     """
-    mean, spread, error = estimated.mean, _spread(weights, estimated.residuals), gap.standard_error
+    mean, spread, error = estimated.mean, _spread(weights, estimated), gap.standard_error
     of_source, of_target = replace(mean, noises=mean.noises[:1]), replace(mean, noises=mean.noises[1:], bias=0.0)
     if not error:
         return ranges(weights, estimated, level)
@@ -94,7 +93,7 @@ def labelled_ranges(weights: Weights, estimated: TargetMean, gap: Linearised, le
 
 def labels_to_halve(weights: Weights, estimated: TargetMean, width: float, level: float) -> int | None:
     """How many labelled rows, drawn at random from the target, would give a plausible range of half this width."""
-    allowed, needed = float(width / 4 / ndtri((1 + level) / 2)) ** 2, _spread(weights, estimated.residuals) ** 2
+    allowed, needed = float(width / 4 / ndtri((1 + level) / 2)) ** 2, _spread(weights, estimated) ** 2
     if not (allowed and needed):
         return None
     if estimated.expected is not None:

@@ -75,15 +75,13 @@ class Monitoring(Result):
         ]  # fmt: skip
 
     def facts(self) -> dict[str, str]:
-        assumes = "Given the features, the label behaves as in the source"
+        assumes = "Given the features, the label behaves as in the source. Only labels can show otherwise."
         if self.frame["labelled"].any():
-            assumes += (
-                ", as far as labels do not show otherwise. Those that have arrived are a random few of their period"
-            )
+            assumes += " Those that have arrived are a random few of their period."
         sizes = self.frame.drop_duplicates("period")["rows"]
         facts = {
             "Periods": f"{len(sizes):,}, with {counted(int(sizes.sum()), 'row')} in all",
-            "Assumes": f"{assumes}. Without labels, a change in that cannot be seen.",
+            "Assumes": assumes,
             "Interval": f"{self.level:.0%}, for sampling noise alone.",
             "Plausible range": "Also allows for a shift that the features do not show. With labels, it rests on those.",
         }
