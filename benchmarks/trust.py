@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ STRATUM_MEANS, STRATUM_SHARES = np.array([-0.6, 0.0, 0.9]), np.array([0.45, 0.25
 """Each stratum gives a third of the rows, so design weights differ. The population's mean of x is 0."""
 DESIGN = {"strata": "stratum", "clusters": "cluster"}
 SHIFT = 0.4
+GROUPS = ["high_z", "high_x"]
 LEARNERS = {"linear": "linear", "boosted": "gradient-boosting:max_iter=20,learning_rate=0.3,max_leaf_nodes=8"}
 
 
@@ -62,6 +63,26 @@ def interval_holds(kind: str, outcome: str, complex_design: bool, rng: np.random
     return found.low <= truth(outcome) <= found.high
 
 
+def grouped(rows: pd.DataFrame) -> pd.DataFrame:
+    """Groups of about 3 rows in 10: one that the shift leaves alone, and one that it makes larger."""
+    return rows.assign(above=rows["normal"] > 1, high_z=rows["z"] > 0.5, high_x=rows["x"] > 0.75)
+
+
+@cache
+def subgroup_truths() -> pd.Series:
+    """From so many of the target's rows that their error is a fiftieth of a trial's."""
+    rows = grouped(draw(np.random.default_rng(0), False, SHIFT, 2_000_000))
+    return pd.Series({(name, by): rows[name][rows[by]].mean() for name in ("normal", "above") for by in GROUPS})
+
+
+def subgroups_hold(complex_design: bool, rng: np.random.Generator) -> pd.Series:
+    """For a mean and a share in each group, from one weighing against the target's rows."""
+    source, target = pair(rng, complex_design, SHIFT)
+    frame = shiftkit.tabulate(grouped(source), ["normal", "above"], target, GROUPS, **design_of(complex_design)).frame
+    rows = frame[frame["group"] == "True"].set_index(["variable", "by"])
+    return subgroup_truths().between(*(rows[end].reindex(subgroup_truths().index) for end in ("low", "high")))
+
+
 def shift_declared(kind: str, complex_design: bool, rng: np.random.Generator) -> bool:
     source, target = pair(rng, complex_design, 0)
     found = shiftkit.weigh(
@@ -82,7 +103,7 @@ def weighting_helps(learner: str, weights: str, rng: np.random.Generator) -> boo
     return "Weighting helps" in shiftkit.compare(rows, "normal", None, "column", LEARNERS[learner]).verdict
 
 
-def cases() -> dict[str, dict[str, tuple[Callable[..., bool], int]]]:
+def cases() -> dict[str, dict[str, tuple[Callable[..., Any], int]]]:
     """Each case with its trials: more where they are cheap, and where a rate must be known to a point or two."""
     designs = {"independent rows": False, "strata and clusters": True}
     helps = [
@@ -104,10 +125,11 @@ def cases() -> dict[str, dict[str, tuple[Callable[..., bool], int]]]:
             for name, design in designs.items()
             for outcome in ("normal", "lognormal")
         },
+        "subgroups": {name: (partial(subgroups_hold, design), 400) for name, design in designs.items()},
     }
 
 
-def quietly(trial: Callable[..., bool], *seed: int) -> bool:
+def quietly(trial: Callable[..., Any], *seed: int) -> Any:
     with warnings.catch_warnings(action="ignore", category=shiftkit.ShiftkitWarning):
         return trial(np.random.default_rng(seed))
 
@@ -120,7 +142,9 @@ def main() -> None:
     for part in options.only:
         for case, (name, (trial, count)) in enumerate(cases()[part].items()):
             found = Parallel(options.jobs)(delayed(quietly)(trial, case, number) for number in range(count))
-            print(f"{part:<10}{name:<44}{np.mean(found):7.1%} of {count}", flush=True)
+            for figure, rate in pd.DataFrame(found).mean().items():
+                title = ", ".join([name, *figure]) if isinstance(figure, tuple) else name
+                print(f"{part:<10}{title:<44}{rate:7.1%} of {count}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, warn
+from shiftkit.data.designs import with_weights
 from shiftkit.data.numbers import to_weights
 from shiftkit.data.rows import Rows
-from shiftkit.data.sampling import Sampling, with_weights
+from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import MemoryTable, Table, per_row
 
 _COPIES = 20_000

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
+from shiftkit.data.spilled import taken
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Computed:
     """One a row, multiplied in: the design weights."""
 
     def __getitem__(self, which: slice | Array) -> "Computed":
-        return self if self.factors is None else replace(self, factors=self.factors[which])
+        return self if self.factors is None else replace(self, factors=taken(self.factors, which))
 
 
 def evaluated(values: Array | Computed, frame: Callable[[], pd.DataFrame]) -> Array:

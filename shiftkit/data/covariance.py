@@ -16,6 +16,7 @@ from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.data.grouped import AnyMatrix, Scores, adder, dense, joined, scaled
 from shiftkit.data.rows import Rows, total
 from shiftkit.data.sampling import Sampling
+from shiftkit.data.spilled import rows_by_code
 
 _HELD_NUMBERS = 8_000_000  # 64 MB of totals, beyond which those of one cluster are added up.
 _ROUNDING = 1e-13
@@ -66,7 +67,8 @@ def covariances(rows: Rows, of_block: Callable[[Rows], Block], bases: Sequence[A
     if sampling.clusters is None:
         sums = rows.sum(partial(_of_rows, of_block, products))
     else:
-        whole = _whole_clusters(rows.each(partial(_of_clusters, of_block)), np.bincount(sampling.clusters))
+        sizes = rows_by_code(sampling.clusters, len(sampling.cluster_strata))
+        whole = _whole_clusters(rows.each(partial(_of_clusters, of_block)), sizes)
         sums = total(products(part.totals, sampling.cluster_strata[part.clusters], None) for part in whole)
     return [Covariance(sampling, *sums[at : at + 4], *sums[:2]) for at in range(2, len(sums), 4)]
 

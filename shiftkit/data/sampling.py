@@ -9,12 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import ShiftkitError, counted, listing, warn
-from shiftkit.data.labels import refuse_missing
-from shiftkit.data.levels import MISSING, factorize
-from shiftkit.data.numbers import to_weights
-from shiftkit.data.places import place
-from shiftkit.data.tables import Table, per_row
+from shiftkit.data.spilled import by_code, rows_by_code, runs, taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +37,9 @@ class Sampling:
     def take(self, which: Array | slice) -> "Sampling":
         """Some of the rows. Their weights keep their scale."""
         names = ("weights", "strata", "clusters", "fractions", "counts")
-        parts: dict[str, Any] = {name: row[which] for name in names if (row := getattr(self, name)) is not None}
+        parts: dict[str, Any] = {name: taken(row, which) for name in names if (row := getattr(self, name)) is not None}
         if self.beside:
-            parts["beside"] = {name: values[which] for name, values in self.beside.items()}
+            parts["beside"] = {name: taken(values, which) for name, values in self.beside.items()}
         if isinstance(which, slice):
             return replace(self, n_rows=len(range(self.n_rows)[which]), **parts)
         return replace(self, n_rows=int(which.sum()) if which.dtype == bool else len(which), **parts)
@@ -76,17 +71,15 @@ class Sampling:
     @cached_property
     def drawn(self) -> Array:
         """The units in each stratum, by its code. Counting them takes no further number a row."""
+        n_strata = 1 if self.strata is None else len(by_code(self.strata, None))
         if self.clusters is not None:
-            counts = np.bincount(self.clusters, self.weights) > 0
-            return np.bincount(self.cluster_strata[counts], minlength=self._n_strata)
-        if self.strata is None:
-            return np.array([self.n_rows if self.weights is None else np.count_nonzero(self.weights)])
-        absent = self.strata[:0] if self.weights is None else self.strata[self.weights == 0]
-        return np.bincount(self.strata) - np.bincount(absent, minlength=self._n_strata)
-
-    @property
-    def _n_strata(self) -> int:
-        return 1 if self.strata is None else int(self.strata.max(initial=0)) + 1
+            counts = rows_by_code(self.clusters, len(self.cluster_strata), self.weights) > 0
+            return np.bincount(self.cluster_strata[counts], minlength=n_strata)
+        if self.strata is not None:
+            return rows_by_code(self.strata, n_strata, self.weights)
+        if (weights := self.weights) is None:
+            return np.array([self.n_rows])
+        return np.array([sum(np.count_nonzero(weights[run]) for run in runs(weights))])
 
     @cached_property
     def sizes(self) -> Array:
@@ -98,7 +91,7 @@ class Sampling:
         """The part of each stratum that was not drawn: the finite population correction."""
         if self.fractions is None:
             return np.ones(len(self.drawn))
-        return 1 - (self.fractions[:1] if self.strata is None else _shared(self.strata, self.fractions))
+        return 1 - (self.fractions[:1] if self.strata is None else by_code(self.strata, self.fractions))
 
     @cached_property
     def factors(self) -> Vector:
@@ -108,7 +101,7 @@ class Sampling:
     @cached_property
     def cluster_strata(self) -> Array:
         """The code of the stratum of each cluster, by its own code."""
-        return np.zeros(0, np.intp) if self.clusters is None else _shared(self.clusters, self.strata)
+        return np.zeros(0, np.intp) if self.clusters is None else by_code(self.clusters, self.strata)
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -154,78 +147,7 @@ class Sampling:
         return (self.deviations(scores) ** 2).sum(axis=0)
 
 
-def _shared(codes: Array, values: Array | None) -> Array:
-    """For each code, the value that its rows share, or else 0."""
-    result = np.zeros(codes.max(initial=0) + 1, np.intp if values is None else values.dtype)
-    if values is not None:
-        result[codes] = values
-    return result
-
-
 def _sums(codes: Array, values: Array, size: int) -> Array:
     if values.ndim == 1:
         return np.asarray(np.bincount(codes, values, size), np.float64)
     return np.array([np.bincount(codes, column, size) for column in values.T]).reshape(-1, size).T
-
-
-def read_sampling(
-    table: Table, weights: Any = None, strata: Any = None, clusters: Any = None, fpc: Any = None, whose: str = "design"
-) -> Sampling:
-    """A checked Sampling from the names of columns, or from one value a row."""
-    sampling = Sampling(len(table))
-    if strata is not None:
-        codes, names = _codes(per_row(strata, table, "strata"), "stratum")
-        sampling = replace(sampling, strata=codes)
-    if clusters is not None:
-        codes, levels = _codes(per_row(clusters, table, "clusters"), "cluster")
-        # Surveys number their clusters anew in each stratum.
-        nested = codes if sampling.strata is None else pd.factorize(sampling.strata * len(levels) + codes)[0]
-        sampling = replace(sampling, clusters=nested)
-    if weights is not None:
-        sampling = with_weights(sampling, to_weights(per_row(weights, table, f"{whose} weights"), f"{whose} weights"))
-    if fpc is not None:
-        sampling = replace(sampling, fractions=_fractions(per_row(fpc, table, "fpc"), sampling))
-        if weights is None and sampling.fractions is not None:
-            sampling = with_weights(sampling, 1 / sampling.fractions)
-    if sampling.strata is not None and len(lone := np.flatnonzero((sampling.drawn == 1) & (sampling.undrawn > 0))):
-        warn(
-            f"In {table.name}, the strata {listing(names[at] for at in lone)} "
-            f"have one {'row' if clusters is None else 'cluster'} each. Their noise is measured from the mean of "
-            "all strata, which errs on the high side. To do better, merge them with similar strata."
-        )
-    return sampling
-
-
-def with_weights(sampling: Sampling, weights: Vector) -> Sampling:
-    """The same design with these weights, brought to mean 1."""
-    if not weights.any():
-        raise ShiftkitError("The weights are all zero. At least one weight must be above zero.")
-    return replace(sampling, weights=weights / weights.mean(), scale=float(weights.mean()))
-
-
-def _codes(column: pd.Series, noun: str) -> tuple[Array, list[str]]:
-    codes, levels = factorize(column)
-    refuse_missing(column, codes == MISSING, noun)
-    return codes, levels
-
-
-def _fractions(column: pd.Series, sampling: Sampling) -> Vector:
-    """From the units in the population's stratum or, as in R's survey, from the fractions themselves."""
-    given = to_weights(column, "sizes of the population")
-    strata = np.zeros(len(given), np.intp) if sampling.strata is None else sampling.strata
-    first = _shared(strata[::-1], given[::-1])[strata]
-    if (differs := ~np.isclose(given, first)).any():
-        raise ShiftkitError(
-            f'"{column.name}" must be the same throughout a stratum, but changes at {place(column, differs)}. '
-            "Give the strata with --strata (strata= in Python)."
-        )
-    if given.min() > 0 and given.max() <= 1:
-        return given
-    drawn = sampling.drawn[strata].clip(1)
-    if (short := given < drawn).any():
-        units = counted(int(drawn[short][0]), "row" if sampling.clusters is None else "cluster")
-        raise ShiftkitError(
-            f'"{column.name}" gives a population of {given[short][0]:g} at {place(column, short)}, but {units} of '
-            "that stratum were drawn. Give the number of clusters (or rows) in each stratum of the population."
-        )
-    return np.asarray(drawn / given)

@@ -12,10 +12,10 @@ import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, collecting, flag, warn
 from shiftkit.data.decoding import naming_encodings
+from shiftkit.data.designs import read_sampling
 from shiftkit.data.features import LazyEncoder
 from shiftkit.data.missing import blanked_column, blanked_table, codes_for, read_codes
 from shiftkit.data.rows import Rows
-from shiftkit.data.sampling import read_sampling
 from shiftkit.data.suspects import screen
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.parallel.tasks import one_thread

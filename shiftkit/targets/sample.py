@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.cells import looks_like_cells, people_of_cells
+from shiftkit.data.designs import read_sampling
 from shiftkit.data.features import LazyEncoder
 from shiftkit.data.missing import Codes, blanked_column, blanked_table, codes_for
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
-from shiftkit.data.sampling import Sampling, read_sampling
+from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import Table, as_table, per_row
 from shiftkit.shifts.profiles import figures_of
 from shiftkit.shifts.shift import Shift

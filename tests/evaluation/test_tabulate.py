@@ -7,7 +7,7 @@ from scipy import stats
 
 import shiftkit
 from shiftkit import Moments, Sample, Selection, ShiftkitError, ShiftkitWarning, tabulate
-from shiftkit.data import covariance
+from shiftkit.data import covariance, spilled
 
 FIGURES = Moments(means={"age": 42}, shares={"sex": {"F": 0.55, "M": 0.45}})
 COLUMNS = ["value", "standard_error", "low", "high"]
@@ -128,14 +128,18 @@ def test_a_streamed_table_gives_the_same_figures(tmp_path, monkeypatch, order):
     rng, n = np.random.default_rng(0), 70_000
     cluster = np.arange(n) // 3 if order == "sorted" else rng.integers(500, size=n)
     rows = pd.DataFrame({"x": rng.normal(size=n), "g": rng.choice(list("abcdefgh"), n), "cluster": cluster})
-    rows = rows.assign(y=rows["x"] + cluster % 2, stratum=cluster % 7)
+    rows = rows.assign(y=rows["x"] + cluster % 2, stratum=cluster % 7, weight=cluster % 3, size=10**5)
     rows.to_parquet(tmp_path / "rows.parquet", row_group_size=20_000)
     options = {"by": "g", "statistic": ["mean", "p30"], "clusters": "cluster", "strata": "stratum"}
+    options |= {"sample_weight": "weight", "fpc": "size"}
     whole = tabulate(rows, "y", Moments(means={"x": 0.1}), **options).frame
     monkeypatch.setattr(covariance, "_HELD_NUMBERS", 1000)
+    monkeypatch.setattr(spilled, "HELD_ROWS", 1000)
+    monkeypatch.setattr(spilled, "_RUN", 9000)
     streamed = tabulate(shiftkit.scan(tmp_path / "rows.parquet"), "y", Moments(means={"x": 0.1}), **options)
     assert streamed.frame[COLUMNS].to_numpy() == pytest.approx(whole[COLUMNS].to_numpy(), rel=1e-6)
     assert "values" not in vars(streamed.weights)
+    assert isinstance(streamed.weights.shift.source.sampling.clusters.base, memoryview)
 
 
 @pytest.mark.parametrize("function", [shiftkit.estimate, tabulate])

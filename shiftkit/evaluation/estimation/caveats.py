@@ -18,7 +18,8 @@ def warn_of_fixed_weights(weights: Weights) -> None:
         warn(
             f"The weights in {listing(names)} are taken as fixed. If they were estimated, the interval leaves out "
             "their noise and may be too narrow or too wide. To allow for it, give the target that they came from, "
-            "with --target or --moments (a Sample or Moments in Python), in their place."
+            "with --target or --moments (a Sample or Moments in Python), in their place. Or write replicates with "
+            "weigh --replicates, and give them to tabulate with --replicate-weights."
         )
 
 

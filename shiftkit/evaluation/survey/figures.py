@@ -1,6 +1,7 @@
 """Many figures with their errors, and the error of any combination of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class Figures:
     independent: Vector
     """The variance if the rows were independent. It is a floor where clusters cannot show their noise."""
 
-    @property
+    @cached_property
     def freedom(self) -> tuple[Vector, Array]:
         """The degrees of freedom, and whether none were left to show the noise."""
         covariance = self.linearisation.covariance

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from shiftkit.base.arrays import Array, Matrix, Vector
-from shiftkit.data.grouped import Scores, times
+from shiftkit.data.grouped import AnyMatrix, Scores, times
 from shiftkit.data.rows import Rows
 from shiftkit.evaluation.survey.figures import Figures, Replicated
 from shiftkit.evaluation.survey.survey import Survey
@@ -123,10 +123,8 @@ def _cells(
     width, bases = tally.shape[1], np.tile(np.arange(panel.width), panel.n_levels)
     n_values = panel.bases.shape[0] // width
     rows, squares, weight = (tally[:3] @ panel.bases[:width])[:, bases]
-    sums, grid = tally[2 : 2 + n_values].ravel(), np.empty((n_values, n_values), object)
-    for (a, b), products in zip(combinations_with_replacement(range(n_values), 2), tally[2:], strict=True):
-        grid[a, b] = grid[b, a] = sparse.diags_array(products)
-    values, slopes, products = panel.ratios(sums), panel.slopes(sums), sparse.block_array(grid, format="csr")
+    sums = tally[2 : 2 + n_values].ravel()
+    values, slopes, products = panel.ratios(sums), panel.slopes(sums), _products(tally[2:], n_values)
     # The spread of the rows' own values or, for a ratio, of their influence on it.
     spread, reach = (weight * (a * (b @ a)).sum(axis=0) for a, b in ((slopes, products), (abs(slopes), abs(products))))
     spread, effective = spread * (spread > _ROUNDING * reach), weight**2 / squares.clip(1e-300)
@@ -145,6 +143,15 @@ def _cells(
         replicated = replicated._replace(values=each)
     figures = Figures(linearisation, replicated, values, slopes, scores, bases, independent)
     return Cells(panel, figures, rows.round().astype(int), effective, at_random, whole)
+
+
+def _products(by_code: Matrix, n_values: int) -> AnyMatrix:
+    """Columns × columns: their weighted products, from those of each two values by code."""
+    (first, second), width = np.triu_indices(n_values), by_code.shape[1]
+    pairs = np.empty((n_values, n_values), np.intp)
+    pairs[first, second] = pairs[second, first] = np.arange(len(first))
+    places = np.indices(pairs.shape).reshape(2, -1, 1) * width + np.arange(width)
+    return sparse.csr_array((by_code[pairs].ravel(), places.reshape(2, -1)))
 
 
 def _spans(cells: Cells, level: float) -> Matrix:

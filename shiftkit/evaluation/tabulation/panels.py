@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.grouped import AnyMatrix, Scores, scaled
 from shiftkit.data.rows import Rows
@@ -30,6 +30,13 @@ def probability_of(statistic: str) -> float | None:
             "above 0 and below 100, such as p25."
         )
     return float(percent[1]) / 100
+
+
+@lru_cache(maxsize=64)
+def _by_group(coefficients: tuple[float, ...], width: int) -> AnyMatrix:
+    """Columns × everybody and the groups: this combination of the values, in the rows that count for each."""
+    members = sparse.hstack([np.ones((width, 1)), sparse.eye_array(width, width - 1)])
+    return sparse.csc_array(sparse.kron(np.array(coefficients, float)[:, None], members, format="csc"))
 
 
 class Forms(NamedTuple):
@@ -83,32 +90,27 @@ class Panel:
             groups, values = np.where(gaps, width, groups), [np.where(gaps, 0, each) for each in values]
         return Scores(groups, width, [None, *values])
 
-    @cached_property
-    def _members(self) -> AnyMatrix:
-        """Which groups of rows count for everybody, and which for each group."""
-        return sparse.hstack([np.ones((self.width, 1)), sparse.eye_array(self.width, self.width - 1)], format="csc")
-
-    def _by_group(self, coefficients: Matrix | Sequence[float]) -> AnyMatrix:
-        columns = np.reshape(coefficients, (len(coefficients), -1))
-        return sparse.csc_array(sparse.kron(columns, self._members, format="csc"))
+    def _by_group(self, *coefficients: float) -> AnyMatrix:
+        return _by_group(coefficients, self.width)
 
     @cached_property
     def bases(self) -> AnyMatrix:
         """Columns × everybody and the groups: the weight of those who answered."""
         if self.variable.levels is not None:
-            return self._by_group(np.ones(self.n_levels).tolist())
-        return self._by_group([1, 0, 0] if self.over or self.cuts is not None else [1, 0])
+            return self._by_group(*[1] * self.n_levels)
+        return self._by_group(1, 0, 0) if self.over or self.cuts is not None else self._by_group(1, 0)
 
     @cached_property
     def forms(self) -> Forms:
         if self.variable.levels is not None:
-            return Forms(self._by_group(np.eye(self.n_levels)), sparse.hstack([self.bases] * self.n_levels, "csc"))
+            tops = sparse.block_diag([self._by_group(1)] * self.n_levels, "csc")
+            return Forms(tops, sparse.hstack([self.bases] * self.n_levels, "csc"))
         if self.over:
-            return Forms(self._by_group([0, 1, 0]), self._by_group([0, 0, 1]))
+            return Forms(self._by_group(0, 1, 0), self._by_group(0, 0, 1))
         if self.cuts is None:
-            return Forms(self._by_group([self.variable.pivot, 1]), self.bases)
-        tops = self._by_group([0, 0, 1])[:, :1], self._by_group([0, 1, 0])[:, 1:]
-        return Forms(sparse.hstack(tops, "csc"), self.bases)
+            return Forms(self.variable.pivot * self.bases + self._by_group(0, 1), self.bases)
+        everybody, groups = self._by_group(0, 0, 1)[:, :1], self._by_group(0, 1, 0)[:, 1:]
+        return Forms(sparse.hstack([everybody, groups], "csc"), self.bases)
 
     def ratios(self, sums: Array) -> Array:
         """From the weighted sums, or from a row of them for each replicate. NaN where nobody answered."""
