@@ -19,6 +19,7 @@ from shiftkit.data.missing import Codes
 from shiftkit.data.numbers import is_numeric, to_numbers
 from shiftkit.data.places import column_of, match_column, origin_of
 from shiftkit.data.readers import Levels, Reader
+from shiftkit.data.text import TEXT
 
 _SUREST = 0.49  # Odds of 99 to 1.
 
@@ -188,8 +189,8 @@ class Encoder:
                 result.setdefault(column.source, given)
             elif column.levels is None:
                 result[column.name] = given if is_numeric(given) else values
-            elif given.dtype == "str":
-                spelt = pd.Series(np.array([*column.levels, None, None])[values], dtype="str")
+            elif given.dtype != "category" and pd.api.types.infer_dtype(given) == "string":
+                spelt = pd.Series(np.array([*column.levels, None, None])[values], dtype=TEXT)
                 result[column.name] = spelt.where(values != UNKNOWN, given)
             else:
                 result[column.name] = given

@@ -12,6 +12,7 @@ import pandas as pd
 from shiftkit.base.arrays import Array
 from shiftkit.data.numbers import TRUTH_WORDS, codes_of
 from shiftkit.data.places import STRAIGHT_QUOTES, folded
+from shiftkit.data.text import TEXT
 
 MISSING, UNKNOWN = -1, -2
 """Codes of an empty cell, and of a level that matches none of the known ones."""
@@ -39,7 +40,7 @@ def factorize(column: pd.Series) -> tuple[Array, list[str]]:
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # Lists and the like, in cells.
-        codes, values = pd.factorize(column.astype("str"))
+        codes, values = pd.factorize(column.astype(TEXT))
     texts = [level_text(value) for value in values.tolist()]
     levels = {text: code for code, text in enumerate(dict.fromkeys(filter(None, texts)))}
     if len(levels) < len(texts):

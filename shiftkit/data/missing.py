@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias
@@ -22,6 +23,7 @@ from shiftkit.data.text import as_text
 Codes: TypeAlias = dict[str, list[str]]
 """The codes of each column by its name, and under EVERY_COLUMN those of all."""
 EVERY_COLUMN = "*"
+_MIDNIGHT = " 00:00:00"
 
 
 def read_codes(given: Any) -> Codes:
@@ -29,10 +31,10 @@ def read_codes(given: Any) -> Codes:
     result: Codes = {}
     for name, codes in (given if isinstance(given, Mapping) else {EVERY_COLUMN: given}).items():
         listed = [] if codes is None else list(codes) if pd.api.types.is_list_like(codes) else [codes]
-        if not all(isinstance(code, str | Real | np.generic) for code in listed):
-            raise ShiftkitError(f'{flag("missing")} takes numbers or text, as in missing={{"age": [998, 999]}}.')
+        if not all(isinstance(code, str | Real | date | np.generic) for code in listed):
+            raise ShiftkitError(f'{flag("missing")} takes numbers, dates or text, as in missing={{"age": [998, 999]}}.')
         if listed:
-            result[str(name)] = [level_text(code) for code in listed]
+            result[str(name)] = [level_text(code).removesuffix(_MIDNIGHT) for code in listed]
     return result
 
 
@@ -73,7 +75,7 @@ def _coded(column: pd.Series, codes: Sequence[str]) -> Array:
     text = as_text(cells).str.lower()
     labels = (origin_of(column).codes or {}).get(column.name, {})
     words = [*codes, *(label for label, code in labels.items() if is_code(level_text(code), codes))]
-    coded = text.str.removesuffix(" 00:00:00").isin([word.lower() for word in words]).to_numpy(bool)
+    coded = text.str.removesuffix(_MIDNIGHT).isin([word.lower() for word in words]).to_numpy(bool)
     if len(numbers):
         with suppress(ShiftkitError):  # An unclear decimal mark is reported if the column is used.
             coded = coded | np.isin(parse_numbers(cells.mask(text.isin(list(TRUTH_WORDS))))[0], numbers)
@@ -92,12 +94,16 @@ def _blanked_frames(codes: Codes, frames: Callable[[], Iterator[pd.DataFrame]]) 
     return map(partial(_blanked_frame, codes), frames())
 
 
+def codes_by_column(codes: Codes, columns: Sequence[str], spared: Collection[Any] = ()) -> Codes:
+    """Each column's codes under its own name. Those `spared`, such as the ids of clusters, have only their own."""
+    ids = {match_column(name, columns) for name in spared if isinstance(name, str)}
+    return {name: own for name in columns if (own := codes_for(name, codes, named_only=name in ids))}
+
+
 def blanked_table(table: Table, codes: Codes | None, spared: Collection[Any] = ()) -> Table:
-    """The table without its codes. The columns `spared`, such as the ids of clusters, lose only their own."""
     if not codes:
         return table
-    ids = {match_column(name, table.columns) for name in spared if isinstance(name, str)}
-    own = {name: its for name in table.columns if (its := codes_for(name, codes, named_only=name in ids))}
+    own = codes_by_column(codes, table.columns, spared)
     if isinstance(table, MemoryTable):
         return MemoryTable(_blanked_frame(own, table.frame), table.name)
     return _Blanked(table, own)

@@ -25,7 +25,7 @@ def width_of(columns: Sequence[str]) -> int:
 def stored_like(rows: Any, columns: Sequence[str]) -> Any:
     """An array or a sparse matrix, in the form of the source that has these columns."""
     if width_of(columns) > len(columns):
-        return sparse.csr_array(rows)
+        return sparse.csr_array(rows) if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" else rows
     return rows.toarray() if sparse.issparse(rows) and rows.shape[-1] == len(columns) else rows
 
 

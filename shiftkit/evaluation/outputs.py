@@ -17,6 +17,7 @@ from shiftkit.data.missing import blanked_table
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
+from shiftkit.data.sparse import is_packed, matrix_of
 from shiftkit.data.tables import Table, per_row
 from shiftkit.evaluation.metrics import METRICS, Metric, Outputs, metric_of
 from shiftkit.learning.models import ShiftModel, fingerprint
@@ -127,6 +128,8 @@ class FittedModel(Scorer):
             return table
         names = list(self.columns or self._order)
         frame = table.load()[[table.find(name) for name in names]].set_axis(names, axis=1)
+        if is_packed(frame.iloc[:, 0]):
+            return matrix_of(frame.iloc[:, 0])
         return frame if self.columns else frame.to_numpy()
 
     def _predict(self, rows: Any) -> Outputs:

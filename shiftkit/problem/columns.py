@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from shiftkit.base.errors import ShiftkitError, flag
 from shiftkit.data.features import LazyEncoder
 from shiftkit.data.levels import level_key
 from shiftkit.data.missing import EVERY_COLUMN, Codes
 from shiftkit.data.places import find_column
-from shiftkit.data.sparse import is_packed, with_entries
+from shiftkit.data.sparse import is_packed, stored_like, with_entries
 from shiftkit.data.suspects import screen
 from shiftkit.data.tables import MemoryTable, Table
 from shiftkit.problem.settings import Names
@@ -48,6 +49,13 @@ def screen_target(target: BoundTarget, source: Table, label: str | None, encoder
     screen(source, [name for name in (*target.columns, label) if name and name not in done], published)
     for rows in shift.sides[1:]:
         screen(rows.table, [column.name for column in rows.encoder.columns if column.is_number], published)
+
+
+def stored_like_source(target: Any, source: Table) -> Target:
+    """Of an array and a wide sparse matrix, the target's rows take the form of the source's."""
+    rows = getattr(target, "rows", None)
+    alike = stored_like(rows, source.columns)
+    return cast(Target, target if alike is rows else replace(target, rows=alike))
 
 
 def with_published_columns(source: Table, target: Target) -> Table:

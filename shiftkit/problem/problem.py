@@ -14,12 +14,19 @@ from shiftkit.base.errors import ShiftkitError, collecting, flag, warn
 from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.designs import read_sampling
 from shiftkit.data.features import LazyEncoder
-from shiftkit.data.missing import blanked_column, blanked_table, codes_for, read_codes
+from shiftkit.data.missing import blanked_column, blanked_table, codes_by_column, codes_for, read_codes
 from shiftkit.data.rows import Rows
 from shiftkit.data.suspects import screen
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.parallel.tasks import one_thread
-from shiftkit.problem.columns import check_coded_columns, declared_kinds, named, screen_target, with_published_columns
+from shiftkit.problem.columns import (
+    check_coded_columns,
+    declared_kinds,
+    named,
+    screen_target,
+    stored_like_source,
+    with_published_columns,
+)
 from shiftkit.problem.settings import RowSettings
 from shiftkit.strategies.contracts import WeightEstimator
 from shiftkit.strategies.specs import name_of, resolve
@@ -95,14 +102,15 @@ class Problem:
         self.table = table = as_table(X, "the source")
         drawn: dict[str, Any] = {key: settings.get(key) for key in ("sample_weight", *RowSettings.__annotations__)}
         self.missing = read_codes(settings.get("missing"))
-        self.target = target.loaded().blanked(self.missing)
+        self.target = stored_like_source(target, table).loaded().blanked(self.missing)
         names = {key: copied_column(given, table) for key, given in drawn.items() if given is not None}
         self.sampling_names = {key: name or "(array)" for key, name in names.items()}
         self.given_columns = [name for name in table.columns if not (isinstance(y, str) and name == table.find(y))]
         self.label = self._join_label(y)
         self.table = with_published_columns(self.table, self.target)
         check_coded_columns(self.missing, self.table, self.target, reserved)
-        self.table = blanked_table(self.table, self.missing, [*drawn.values(), *self.estimator.reserved_columns()])
+        spared = [given for given in (*drawn.values(), *self.estimator.reserved_columns()) if isinstance(given, str)]
+        self.table = blanked_table(self.table, self.missing, spared)
         self.sampling = read_sampling(
             self.table, *(drawn[key] for key in ("sample_weight", "strata", "clusters", "fpc"))
         )
@@ -120,8 +128,10 @@ class Problem:
         chosen = named(settings.get("columns"), self.table) or table.columns
         self.features = [name for name in table.columns if name in chosen and name not in apart]
         categorical, dates, text = declared_kinds(settings, self.table)
+        # New rows must be spared what the source's were.
+        codes = codes_by_column(self.missing, self.table.columns, spared) if spared else self.missing
         self.encoder = LazyEncoder(
-            self.table.only(self.features), categorical, self.sampling.weights, dates, text, self.missing, self.n_jobs
+            self.table.only(self.features), categorical, self.sampling.weights, dates, text, codes, self.n_jobs
         )
         if (name := own_column(y, table)) and not copied_column(y, table):
             warn(

@@ -45,6 +45,8 @@ def weigh(
     `sample_weight` (design weights), `strata`, `clusters` and `fpc` (the clusters, or rows, in each stratum of
     the population) say how the rows were drawn. They and `y` are each one value a row, or the name of a column.
     `columns` and `ignore` choose the features, and `categorical` names codes that look like numbers.
+    `dates` and `text` name columns to use as such; `dates` may map each to its format. `missing` lists the codes
+    that stand for a missing value, or maps columns to theirs.
     `trim` caps importance at that multiple of its mean. With `lazy`, the weights of a streamed table are not held:
     `shiftkit.write` works them out block by block.
 

@@ -78,6 +78,12 @@ def test_a_code_for_all_columns_spares_the_ids_of_clusters(source):
     assert both[0].standard_error == both[1].standard_error
 
 
+def test_strata_that_are_a_feature_keep_their_codes_in_new_rows_too(X, target):
+    X, target = (rows.assign(region=rows["region"].map({"North": 1, "South": 2, "West": 9})) for rows in (X, target))
+    found = shiftkit.weigh(X, Sample(target, strata="region"), weights="ulsif", strata="region", missing=9)
+    assert found.importance(X) == pytest.approx(found.source_importance)
+
+
 def test_a_misspelt_column_is_named(X):
     with pytest.raises(ShiftkitError, match='Did you mean "age"'):
         shiftkit.weigh(X, None, missing={"agee": 999})

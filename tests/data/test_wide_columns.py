@@ -87,6 +87,16 @@ def test_a_narrow_sparse_matrix_gives_what_its_array_gives():
     assert ours == pytest.approx(theirs)
 
 
+def test_an_array_and_a_wide_sparse_matrix_go_together():
+    X, target = (sparse.random_array((60, 450), density=0.05, random_state=seed, format="csr") for seed in (0, 1))
+    for source in (X, X.toarray()):
+        both = [shiftkit.weigh(source, Sample(rows), weights="uniform") for rows in (target, target.toarray())]
+        pd.testing.assert_frame_equal(both[0].balance, both[1].balance)
+    y = X.sum(axis=1)
+    found = shiftkit.estimate(X, y, Sample(target), "uniform", model=Ridge().fit(X, y))
+    assert "cannot score" not in " ".join(found.warnings)
+
+
 def test_a_wide_sparse_matrix_is_never_made_dense(tmp_path):
     def rows(seed, tilt):
         rng, chances = np.random.default_rng(seed), np.exp(tilt * EFFECTS)
