@@ -154,10 +154,15 @@ class MomentMatrix:
             left *= np.sqrt(weights)[:, None]  # A matrix times its own transpose takes half the work.
             return np.asarray(left.T @ left)
         weighted = left * weights[:, None]
-        centring = sparse.block_diag([np.eye(len(shares)) - shares for shares in self.shares], format="csr")
-        across = (weighted.T @ self._indicators) @ centring
+        members = np.repeat(np.eye(len(self.shares)), [len(shares) for shares in self.shares], axis=0)
+
+        def centred(of_levels: Matrix) -> Matrix:
+            """Each level's column less its share of all its term's, without a matrix product of levels by levels."""
+            return np.asarray(of_levels - (of_levels @ members) @ (members.T * self._goals))
+
+        across = centred(weighted.T @ self._indicators)
         levels = (self._indicators.T @ (self._indicators * weights[:, None]).tocsr()).toarray()
-        return np.block([[weighted.T @ left, across], [across.T, centring.T @ levels @ centring]])
+        return np.block([[weighted.T @ left, across], [across.T, centred(centred(levels).T)]])
 
     def of_rows(self, of_cells: Array) -> Array:
         """Values of cells, repeated for their rows."""
