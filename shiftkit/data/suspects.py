@@ -70,11 +70,12 @@ def _apart(code: float, times: int, rest: Vector, counts: Array, sign: int) -> b
     gap, span, repeated = code - rest[-1], rest[-1] - rest[0], times > 1
     if sign < 0 and rest[-1] <= 0 and repeated and (code >= 7 or rest[-1] < 0):
         return bool(code >= 7 or rest[-1] <= -5)  # A negative value among amounts; −1 only where 0 is far too.
-    mostly_zero = len(rest) > 2 and counts[rest == 0].sum() > counts.sum() / 2 and counts[-1] < _ABRUPT * counts.sum()
+    many = max(_ABRUPT * counts.sum(), 3)
+    mostly_zero = counts[rest == 0].sum() > counts.sum() / 2 and counts[-1] < many
     if gap > (_FAR_FROM_ZEROS if mostly_zero else _FAR) * span and gap >= 3 and (repeated or code > 990):
         return True
-    scale_ends = rest[-1] - rest[-2] == 1 and counts[-2:].min() >= max(_ABRUPT * counts.sum(), 3)
-    return bool(repeated and (code >= _LONG or (scale_ends and gap >= 3)))
+    scale_ends = rest[-1] - rest[-2] == 1 and counts[-2:].min() >= many
+    return bool((repeated and code >= _LONG) or (scale_ends and times >= 3 and gap >= max(3, span / 10)))
 
 
 def warn_of_codes(cells: pd.Series, owner: str, extremes: Sequence[float] = (), known: Collection[str] = ()) -> None:
