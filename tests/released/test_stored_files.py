@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import sklearn
+from stored_outputs import outputs
 
 import shiftkit
 
@@ -36,7 +37,7 @@ def test_a_stored_model_predicts_what_it_did_and_can_be_saved_again(path, tmp_pa
     # XGBoost computes in single precision.
     expected = pytest.approx(rows[path.stem].to_numpy(), rel=1e-6 if "xgboost" in path.stem else 1e-9)
     for model in (old, shiftkit.load(tmp_path / "again", OWN_TYPES)):
-        assert (model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)) == expected
+        assert outputs(path.stem, model, rows) == expected
         assert model.verdict in model.summary()
 
 
@@ -48,7 +49,7 @@ def test_built_in_models_predict_without_the_classes_that_trained_them():
         for path in map(pathlib.Path, sys.argv[1:]):
             shiftkit.load(path).predict(pandas.read_csv(path.with_name("predictions.csv")))
     """
-    paths = [path for path in MODELS if not any(word in path.stem for word in ("own", "lightgbm", "xgboost"))]
+    paths = [path for path in MODELS if not any(word in path.stem for word in ("own", "sparse", "lightgbm", "xgboost"))]
     assert paths
     subprocess.run([sys.executable, "-W", "ignore", "-c", code, *paths], check=True)
 

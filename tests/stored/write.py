@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from stored_outputs import as_sparse, outputs
 
 import shiftkit
 from shiftkit_builtin import boosters, learners
@@ -36,11 +37,24 @@ def extended(rows):
     return rows.assign(chance=(1 - rows["age"] / 100).round(2), shift_weight=(rows["age"] / 40).round(2), hours=hours)
 
 
+def described(rows):
+    """With a date, a text of many words, a category of many levels, and a code for a missing value."""
+    years, place = rows["age"].astype(int), np.arange(len(rows))
+    return rows.assign(
+        day=(pd.Timestamp("2024-01-01") + pd.to_timedelta(3 * years, "D")).dt.strftime("%d/%m/%Y"),
+        note=[f"aged a{each} item i{at % 60}" for at, each in enumerate(years)],
+        town=[f"t{int(4 * age)}" for age in rows["age"]],
+        score=np.where(place % 5, years % 7, 999),
+    )
+
+
 def recipes(figures):
-    """For each name, the arguments of `fit`. Models whose names start with `own` hold a user's estimator."""
+    """For each name, the arguments of `fit`, and perhaps its keywords. `own` marks a user's estimator."""
     source, sample = people(120, 38, seed=1), shiftkit.Sample(people(120, 46, seed=2))
     wide, mean = extended(source), shiftkit.Moments(means={"age": 42})
     lopsided = source.assign(old=source["age"] > 40, shift_weight=1.0 * (source["age"] <= 40))
+    labelled = shiftkit.Sample(sample.rows.assign(income=(sample.rows["income"] + 3000)[:40]), labels="income")
+    columns = {"dates": ["day"], "text": ["note"], "categorical": ["town"], "missing": {"score": [999]}}
     encoded = make_column_transformer((OneHotEncoder(), ["sex", "region"]), (SimpleImputer(), ["age"]))
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
 
@@ -60,6 +74,14 @@ def recipes(figures):
         "figures": (source, "region", figures, "auto", FOREST, HYBRID),
         "kliep": importance("kliep:centers=5"),
         "kmm": importance("kmm:centers=6"),
+        "cbps": importance("cbps"),
+        "energy": importance("energy", shiftkit.Sample(people(30, 46, seed=2)), source[:30]),
+        "gaussian": importance("gaussian"),
+        "rows-and-figures": importance("ulsif:centers=5", shiftkit.Sample(sample.rows, moments=mean)),
+        "labels-and-intervals": (source, "income", labelled, "moment-matching", "linear", {"intervals": True}),
+        "recalibrated-classes": (source, "region", mean, "auto", "linear", "auto"),
+        "dates-and-text": (described(people(440, 38, seed=1)), "income", mean, "auto", "linear", "weighted", columns),
+        "sparse": (as_sparse(source), source["income"], None, "auto", "linear"),
         "classifier-linear": importance(told_by(learners.Linear())),
         "classifier-svm": importance(told_by(learners.SVM(kernel="linear"))),
         "classifier-forest": importance(told_by(learners.RandomForest(2, 2))),
@@ -105,15 +127,17 @@ def main(elsewhere=None):
     os.chdir(folder)  # A model records the names of its inputs as they were given.
     Path("moments.csv").write_text(FIGURES)
     table = Path("predictions.csv")
-    rows = extended(pd.read_csv(table, float_precision="round_trip") if table.exists() else people(8, 44, seed=3))
+    rows = pd.read_csv(table, float_precision="round_trip") if table.exists() else people(8, 44, seed=3)
+    rows = described(extended(rows))
     wanted = recipes(shiftkit.Moments.read("moments.csv"))
     if elsewhere:
         wanted["full-size"] = people(600, 38, seed=1), "income", shiftkit.Sample(people(600, 46, seed=2))
     for name, recipe in wanted.items():
         if not Path(f"{name}.shiftkit").exists():
-            model = shiftkit.fit(*recipe)
+            *arguments, keywords = recipe if isinstance(recipe[-1], dict) else (*recipe, {})
+            model = shiftkit.fit(*arguments, **keywords)
             shiftkit.save(model, f"{name}.shiftkit")
-            rows[name] = model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)
+            rows[name] = outputs(name, model, rows)
     rows.to_csv(table, index=False)
 
 
