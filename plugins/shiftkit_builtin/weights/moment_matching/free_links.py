@@ -98,7 +98,10 @@ def _fit_quadratic(basis: Matrix, misses: Misses) -> Vector:
     means = np.where(system[0] > 0, system[0], 1.0)
     system = system / means
     system[0] *= _FIRM
-    mixture = nnls(system, _FIRM * np.eye(len(system))[0])[0]
+    goal = _FIRM * np.eye(len(system))[0]
+    mixture = nnls(system, goal)[0]
+    # SciPy 1.14 solves the normal equations, which lose half the digits to the firm constant.
+    mixture[mixture > 0] = np.linalg.lstsq(system[:, mixture > 0], goal)[0].clip(0)
     squares = basis**2 / means
     if misses.matrix.skips_rows and (misses.floor is not None or not misses.are_met(squares @ mixture)):
         # Those squares shrink with a figure's group, and the misses within it do not. They are not linear.
