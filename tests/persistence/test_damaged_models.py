@@ -149,3 +149,10 @@ def test_a_broken_tree_never_reaches_its_makers_reader(refused, tmp_path, learne
     (member,) = (name for name in parts if name.endswith(".bin"))
     for pattern, damaged in damages.items():
         refused(parts | {member: re.sub(pattern, damaged, parts[member])}, "damaged.*(cycle|does not exist)")
+
+
+def test_a_library_that_misreads_its_model_is_found_out(refused, tmp_path):
+    parts = saved(tmp_path, "xgboost:n_estimators=2")
+    (member,) = (name for name in parts if name.endswith(".bin"))
+    misread = re.sub(rb'"base_score":"[^"]*"', b'"base_score":"5E-1"', parts[member])
+    refused(parts | {member: misread}, "pip install --upgrade xgboost")

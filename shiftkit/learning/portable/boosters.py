@@ -8,12 +8,13 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from shiftkit.base import limits
 from shiftkit.base.arrays import Array, Matrix
-from shiftkit.base.errors import optional_module
+from shiftkit.base.errors import ShiftkitError, optional_module
 from shiftkit.learning.portable.checked import Checked, require
 from shiftkit.learning.portable.trees import check_shape
 
@@ -29,21 +30,44 @@ def _check_tree(feature: Array, left: Array, right: Array, n_features: int) -> N
 class _Booster(Checked, ABC):
     n_features: int
     text: bytes
+    examples: Matrix
+    """Its outputs for rows of all −1, 0 and 1. A library may misread a later version's model without a word."""
+    library: ClassVar[str]
+
+    @classmethod
+    def of(cls, n_features: int, text: bytes) -> Self:
+        booster = cls(n_features, text, np.empty(0))
+        booster.examples = booster._examples()
+        return booster
 
     @abstractmethod
-    def _read(self) -> Any: ...
+    def _read(self, library: Any) -> Any: ...
+
+    @abstractmethod
+    def __call__(self, X: Matrix) -> Matrix: ...
 
     @cached_property
     def _booster(self) -> Any:
-        return self._read()
+        return self._read(optional_module(self.library, "This model"))
+
+    def _examples(self) -> Matrix:
+        require(self.n_features <= limits.ENCODED_COLUMNS, "there are too many features")
+        return self(np.outer([-1.0, 0.0, 1.0], np.ones(self.n_features)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._booster = self._read()  # A missing library is named on loading, and not on the first prediction.
+        # XGBoost computes in single precision.
+        if not np.allclose(self._examples(), self.examples, rtol=1e-5, atol=1e-6 * np.abs(self.examples).max()):
+            raise ShiftkitError(
+                f"The {self.library} that is installed reads this model otherwise than the one that trained it. "
+                f"Upgrade it: pip install --upgrade {self.library}"
+            )
 
 
 @dataclass(eq=False)
 class LightGBM(_Booster):
+    library = "lightgbm"
+
     def __post_init__(self) -> None:
         head, *trees = (
             dict(re.findall(r"^(\w+)=(.*)$", block, re.MULTILINE))
@@ -73,8 +97,8 @@ class LightGBM(_Booster):
         require("\r" not in text and "\0" not in text, "LightGBM's text has stray characters")
         return re.sub(r"(?m)^tree_sizes.*\n", "", text[: text.index("end of trees\n")]) + "end of trees\n"
 
-    def _read(self) -> Any:
-        return optional_module("lightgbm", "This model").Booster(model_str=self._trees())
+    def _read(self, library: Any) -> Any:
+        return library.Booster(model_str=self._trees())
 
     def __call__(self, X: Matrix) -> Matrix:
         return np.asarray(self._booster.predict(X, num_threads=1), np.float64).reshape(len(X), -1)
@@ -82,6 +106,8 @@ class LightGBM(_Booster):
 
 @dataclass(eq=False)
 class XGBoost(_Booster):
+    library = "xgboost"
+
     def __post_init__(self) -> None:
         learner = json.loads(self.text)["learner"]
         sizes, model = learner["learner_model_param"], learner["gradient_booster"]["model"]
@@ -102,8 +128,8 @@ class XGBoost(_Booster):
             _check_tree(np.where(split, feature, -1), left, right, self.n_features)
             require((parents[np.r_[left[split], right[split]]] == np.tile(np.flatnonzero(split), 2)).all(), "a cycle")
 
-    def _read(self) -> Any:
-        return optional_module("xgboost", "This model").Booster({"nthread": 1}, model_file=bytearray(self.text))
+    def _read(self, library: Any) -> Any:
+        return library.Booster({"nthread": 1}, model_file=bytearray(self.text))
 
     def __call__(self, X: Matrix) -> Matrix:
         # Chances stay in single precision, in which XGBoost itself takes them from 1.

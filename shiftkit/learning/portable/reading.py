@@ -5,6 +5,7 @@ public view of histogram boosting's trees, or of Platt's scaling: should they ch
 estimator is kept as it is.
 """
 
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -121,13 +122,15 @@ def _calibrated_machine(fitted: Any) -> Model:
 
 def _lightgbm(fitted: Any) -> Model:
     classes = _classes(fitted)
-    scores = LightGBM(fitted.n_features_in_, fitted.booster_.model_to_string().encode())
+    scores = LightGBM.of(fitted.n_features_in_, fitted.booster_.model_to_string().encode())
     return Model(scores, "identity" if classes is None else "chances", classes)
 
 
 def _xgboost(fitted: Any) -> Model:
     classes = _classes(fitted)
-    scores = XGBoost(fitted.n_features_in_, bytes(fitted.get_booster().save_raw("json")))
+    # Later versions write even a single base score as a list, which XGBoost 2 takes for 0.5.
+    text = re.sub(rb'"base_score":"\[([^,\]]*)\]"', rb'"base_score":"\1"', fitted.get_booster().save_raw("json"))
+    scores = XGBoost.of(fitted.n_features_in_, bytes(text))
     return Model(scores, "identity" if classes is None else "chances", classes)
 
 
