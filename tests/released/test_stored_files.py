@@ -3,9 +3,11 @@
 SHIFTKIT_STORED names another folder of them to try, such as one just written beside other libraries.
 """
 
+import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -14,10 +16,14 @@ import sklearn
 from stored_outputs import outputs
 
 import shiftkit
+from shiftkit.persistence.kinds import kinds
+from shiftkit.persistence.model_file import FORMAT
 
 STORED = Path(os.environ.get("SHIFTKIT_STORED") or Path(__file__).parents[1] / "stored")
 MODELS = sorted(STORED.glob("format-*/*.shiftkit"))
 OWN_TYPES = ["sklearn.metrics._regression.r2_score"]
+NEVER_STORED = {"weights:label-shift", "learner:ols"}
+"""New rows have no label for the one to weigh them by. The other is no classifier, so no weight estimator holds it."""
 
 
 def is_tied_to_another_version(path):
@@ -52,6 +58,14 @@ def test_built_in_models_predict_without_the_classes_that_trained_them():
     paths = [path for path in MODELS if not any(word in path.stem for word in ("own", "sparse", "lightgbm", "xgboost"))]
     assert paths
     subprocess.run([sys.executable, "-W", "ignore", "-c", code, *paths], check=True)
+
+
+def test_every_class_that_a_file_may_hold_is_in_a_stored_one():
+    held = set()
+    for path in STORED.glob(f"format-{FORMAT}/*.shiftkit"):
+        with zipfile.ZipFile(path) as archive:
+            json.loads(archive.read("model.json"), object_hook=lambda part: held.add(part.get("$")))
+    assert set(kinds()) - held == NEVER_STORED
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/moments.csv")), ids=lambda path: path.parent.name)
