@@ -74,7 +74,9 @@ def test_a_row_on_a_threshold_and_rows_beyond_one_block(spec):
     fitted = trained(spec, "number")
     trees = read(fitted).scores.trees
     thresholds = (trees[0] if isinstance(trees, list) else trees).threshold
-    rows = np.random.default_rng(2).choice(np.r_[thresholds, np.nextafter(thresholds, 9)], (17_000, 4))
+    rows = np.random.default_rng(2).choice(
+        np.r_[thresholds, np.nextafter(thresholds, 9), -thresholds, thresholds + 1e-7], (17_000, 4)
+    )
     assert np.array_equal(read(fitted).predict(rows), fitted.predict(rows))
 
 

@@ -106,7 +106,7 @@ class Forest(Checked):
         return self.trees.n_features
 
     def __call__(self, X: Matrix) -> Matrix:
-        return self.trees.total(X.astype(np.float32).astype(np.float64)) / len(self.trees.sizes)
+        return self.trees.total(X.astype(np.float32)) / len(self.trees.sizes)
 
 
 @dataclass(eq=False)
