@@ -17,6 +17,7 @@ import pandas as pd
 import problems
 from commands import ONE_THREAD, command, dask, memory, parquet, startup, text
 from contenders import PEERS
+from predicting import loaded, predict
 
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = {
@@ -108,10 +109,8 @@ def training() -> None:
 
 
 def main() -> None:
-    parts = {
-        each.__name__: each
-        for each in (ulsif, means, raking, auto, scaling, training, startup, text, parquet, memory, dask, jobs)
-    }
+    in_python = ulsif, means, raking, auto, scaling, training, predict, loaded
+    parts = {each.__name__: each for each in (*in_python, startup, text, parquet, memory, dask, jobs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     for name in parser.parse_args().only:
