@@ -1,7 +1,6 @@
 """`save` and `load`. The manifest is checked before anything else is unpacked."""
 
 import copy
-import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,6 @@ from typing import Any
 
 from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.files.atomic import replacing
-from shiftkit.files.records import check_unpacked_size
 from shiftkit.learning.models import ShiftClassifier, ShiftModel, ShiftRegressor
 from shiftkit.persistence import archive, format1, others
 from shiftkit.persistence.contents import Contents, Flattener, rebuilt
@@ -64,7 +62,7 @@ def _tied_parts(contents: Contents, places: list[str], path: Path) -> list[dict[
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as file:
-            check_unpacked_size(file, path)
+            archive.check(file, path)
             yield file
     except ShiftkitError:
         raise
@@ -81,8 +79,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
     """A model file's format, versions, plugins, recipe and summary, whether or not the model would load."""
-    with _opened(Path(path)) as file, file.open(archive.MANIFEST) as stream:
-        manifest = json.loads(stream.read(_MANIFEST_BYTES))
+    with _opened(Path(path)) as file:
+        manifest = archive.read_json(file, archive.MANIFEST, _MANIFEST_BYTES)
     if not (isinstance(manifest, dict) and isinstance(manifest.get("format"), int)):
         raise ShiftkitError(f"{path} is not a shiftkit model file: its manifest has no format.")
     return manifest
@@ -124,7 +122,7 @@ def load(path: str | PathLike[str], trust: Sequence[str] = ()) -> ShiftRegressor
     with _opened(path) as file:
         _check_plugins(manifest, path)
         if manifest["format"] == 1:
-            contents = format1.contents_of(others.opened(file.read("model.skops"), path))
+            contents = format1.contents_of(others.opened(archive.read_member(file, "model.skops"), path))
         else:
             contents = archive.read(file)
         aside = _others(contents.skops, manifest, trust, path) if contents.skops else []

@@ -17,10 +17,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from shiftkit.base.errors import ShiftkitError, listing, warn
-from shiftkit.files.records import check_unpacked_size
 from shiftkit.learning.portable.checked import require
 from shiftkit.learning.portable.trees import check_shape
-from shiftkit.persistence.archive import read_array
+from shiftkit.persistence.archive import check, check_reuse, read_array, read_json, read_member
 from shiftkit.persistence.kinds import FORMER_ATTRIBUTES, FORMER_NAMES
 from shiftkit.persistence.trust import plugin_types, trusted_types
 
@@ -49,13 +48,14 @@ def _nodes(content: Any, deep: bool = True) -> Iterator[Node]:
 
 
 def opened(packed: bytes, path: Path) -> zipfile.ZipFile:
-    check_unpacked_size(archive := zipfile.ZipFile(io.BytesIO(packed)), path)
+    check(archive := zipfile.ZipFile(io.BytesIO(packed)), path)
     return archive
 
 
 def schema_of(archive: zipfile.ZipFile) -> Node:
     """With shiftkit's classes and attributes under today's names."""
-    schema: Node = json.loads(archive.read(_SCHEMA))
+    schema: Node = read_json(archive, _SCHEMA)
+    check_reuse(archive, (archive.getinfo(node["file"]).file_size for node in _nodes(schema) if "file" in node))
     for node in _nodes(schema):
         if name := FORMER_NAMES.get(class_name(node)):
             node["__module__"], _, node["__class__"] = name.rpartition(".")
@@ -71,7 +71,7 @@ def listed(nodes: list[Node], schema: Node, archive: zipfile.ZipFile) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as smaller:
         smaller.writestr(_SCHEMA, json.dumps(root))
         for name in {node["file"] for node in _nodes(nodes) if "file" in node}:
-            smaller.writestr(name, archive.read(name))
+            smaller.writestr(name, read_member(archive, name))
     return buffer.getvalue()
 
 

@@ -156,3 +156,34 @@ def test_a_library_that_misreads_its_model_is_found_out(refused, tmp_path):
     (member,) = (name for name in parts if name.endswith(".bin"))
     misread = re.sub(rb'"base_score":"[^"]*"', b'"base_score":"5E-1"', parts[member])
     refused(parts | {member: misread}, "pip install --upgrade xgboost")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_packing_that_cannot_be_read_in_part(forest, method, tmp_path):
+    with zipfile.ZipFile(tmp_path / "packed", "w", method) as archive:
+        archive.writestr("manifest.json", forest["manifest.json"])
+    with pytest.raises(ShiftkitError, match="not packed by deflate"):
+        shiftkit.read_manifest(tmp_path / "packed")
+
+
+def test_a_small_file_that_would_become_millions_of_objects(forest, refused):
+    refused(forest | {"model.json": "[" + "[]," * 3_000_000 + "[]]"}, "too many values")
+
+
+def test_many_parts_on_one_array(forest, refused):
+    tree = [{"$": "data", "at": 0}] * 1000
+    refused(forest | {"model.json": json.dumps(tree), "data/0.npy": npy(np.zeros(10**5))}, "over and over")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "field", "damage", "message"),
+    [
+        ("dates-and-text", "column-score", "slopes", lambda slopes: slopes[:-1], "slopes has the wrong"),
+        ("dates-and-text", "column-words", "terms", lambda terms: terms[:2], "a term that does not exist"),
+        ("sparse", "column-entries", "terms", lambda terms: terms + 1000, "an entry does not exist"),
+    ],
+)
+def test_a_broken_encoder(refused, name, kind, field, damage, message):
+    parts = members((STORED / f"format-2/{name}.shiftkit").read_bytes())
+    member = f"data/{first(json.loads(parts['model.json']), kind)[field]['at']}.npy"
+    refused(parts | {member: npy(damage(np.load(io.BytesIO(parts[member]))))}, message)
