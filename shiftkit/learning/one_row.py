@@ -60,8 +60,13 @@ def _by_name(X: Any, source_columns: Sequence[str]) -> Mapping[str, Any] | None:
     return None
 
 
+def _is_plain_number(value: Any) -> bool:
+    is_real = isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64)
+    return is_real and not abs(value) > _LARGEST  # NaN passes, as a gap.
+
+
 def _cell(column: Column, value: Any) -> float | None:
-    is_number = isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64) and not abs(value) > _LARGEST
+    is_number = _is_plain_number(value)
     if column.is_number:
         return float(value) if is_number else None
     is_level = isinstance(value, str) or (is_number and not math.isnan(value))
