@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -79,12 +80,14 @@ class Replicates:
 
     def _replicate(self, number: int) -> tuple[Vector, bool]:
         designs = self.designs(number)
+        # A bootstrap's weights halve the effective rows, so an estimator that first tests for a shift would miss it.
+        gently = self.name == "bootstrap" and len(designs) > 1
+        if not gently:
+            with suppress(ShiftkitError):
+                return self._weights_for(designs), False
+        halfway = [(design + side.weights) / 2 for design, side in zip(designs, self._sides, strict=False)]
         try:
-            return self._weights_for(designs), False
-        except ShiftkitError:
-            halfway = [(design + side.weights) / 2 for design, side in zip(designs, self._sides, strict=False)]
-        try:
-            return np.asarray((2 * self._weights_for(halfway) - self.weights.values).clip(0)), True
+            return np.asarray((2 * self._weights_for(halfway) - self.weights.values).clip(0)), not gently
         except ShiftkitError as error:
             raise ShiftkitError(
                 f"The weights cannot be fitted in replicate {number + 1}. {error} Loosen the figures or the bounds, "

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
+from scipy.linalg import hadamard
 
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitError, ShiftkitWarning, tabulate
@@ -86,8 +88,6 @@ def test_a_replicate_that_loses_a_rare_level_is_still_fitted(source):
 
 def test_a_surveys_own_replicates_take_its_scale(source):
     """Successive differences, whose scale is 4 / R."""
-    from scipy.linalg import hadamard
-
     signs = hadamard(16)[np.arange(400) % 16]
     columns = pd.DataFrame(1 + (signs - np.roll(signs, 1, axis=0)) / 8**0.5).add_prefix("PW")
     rows, options = (
@@ -100,3 +100,16 @@ def test_a_surveys_own_replicates_take_its_scale(source):
         error(rows, "age", **options)
     with pytest.raises(ShiftkitError, match="If they are factors"):
         error(rows.assign(PW=50), "age", **options)
+
+
+def test_a_bootstrap_does_not_hide_a_shift_from_the_default_weights(X, target):
+    columns = shiftkit.weigh(X[["age"]][:120], Sample(target[["age"]])).replicates("bootstrap", 10)
+    means = X["age"][:120] @ columns / columns.sum()
+    assert means.min() > X["age"][:120].mean() + 2
+
+
+def test_replicates_are_the_same_on_several_cores(source):
+    figures = Moments(means={"age": 42})
+    with parallel_config(backend="threading"):
+        one, two = (shiftkit.weigh(source, figures, n_jobs=n).replicates(count=10) for n in (1, 2))
+    assert one.equals(two)
