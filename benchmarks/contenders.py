@@ -23,11 +23,14 @@ MOST_RUNS, ENOUGH_SECONDS = 5, 6
 
 
 def ours(source: pd.DataFrame, target: Any, name: str) -> Work:
-    from shiftkit import Moments, Sample, fit, weigh
+    from shiftkit import Moments, Sample, fit, tabulate, weigh
 
     def known() -> Any:
         return Moments(**target) if isinstance(target, dict) else Sample(target)
 
+    if name == "tabulate":
+        design = {"sample_weight": "weight", "strata": "stratum", "clusters": "cluster"}
+        return lambda: tabulate(source, **target, by="group", **design).frame.dropna(subset="group")["standard_error"]
     if name == "hybrid-threshold":
         y = source["x0"] ** 2 + source["x1"]
         return lambda: fit(source, y, known(), "ulsif", "linear", name).weighing().values
@@ -78,7 +81,21 @@ def balance(source: pd.DataFrame, target: pd.DataFrame) -> Work:
     return work
 
 
-PEERS = {each.__name__: each for each in (densratio, skada, empirical_calibration, weightipy, balance)}
+def svy(source: pd.DataFrame, target: dict[str, Any]) -> Work:
+    import polars
+    from svy import Design, Sample
+
+    rows = polars.from_pandas(source)
+
+    def work() -> Any:
+        sample = Sample(rows, Design(stratum="stratum", psu="cluster", wgt="weight"))
+        means = sample.estimation.mean(target["variables"], by="group")
+        return np.concatenate([each.to_polars().sort("group")["se"] for each in means])
+
+    return work
+
+
+PEERS = {each.__name__: each for each in (densratio, skada, empirical_calibration, weightipy, balance, svy)}
 
 
 def megabytes(field: str) -> float:

@@ -32,6 +32,24 @@ class Problem:
         return float(np.abs(misses).max())
 
 
+class Survey(Problem):
+    def error(self, weights: Vector) -> float:
+        """A contender gives standard errors in place of weights. This is the largest relative miss."""
+        return float(np.abs(weights * np.mean(self.truth) / self.truth - 1).max())
+
+
+def survey(n_rows: int) -> Problem:
+    """20 answers in 5 groups, with unequal weights and 100 strata of 20 clusters, in no order."""
+    rng, answers = np.random.default_rng(1), normal(n_rows, 20, 0)
+    cluster, group = rng.integers(2000, size=n_rows), rng.integers(5, size=n_rows)
+    shares = (weight := pd.Series(rng.lognormal(3, 0.5, n_rows))) / weight.groupby(group).transform("sum")
+    centred = answers - answers.mul(shares, axis=0).groupby(group).transform("sum")
+    totals = centred.mul(shares, axis=0).groupby([cluster, group]).sum().unstack(fill_value=0)
+    errors = np.sqrt(20 * totals.groupby(totals.index % 100).var().sum())
+    rows = answers.assign(cluster=cluster, stratum=cluster % 100, group=group, weight=weight)
+    return Survey(rows, {"variables": list(answers)}, errors.to_numpy())
+
+
 def normal(n_rows: int, n_columns: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, n_columns))).add_prefix("x")
 
