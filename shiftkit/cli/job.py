@@ -15,7 +15,7 @@ from shiftkit.cli import printing
 from shiftkit.cli.running import progress_bars
 from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.tables import Table
-from shiftkit.files.atomic import STANDARD_STREAM, check_output
+from shiftkit.files.atomic import STANDARD_STREAM, Folder, check_output
 from shiftkit.files.formats import is_labelled
 from shiftkit.files.reading import open_table
 from shiftkit.files.records import Dialect
@@ -53,7 +53,10 @@ class Job:
         return {name: self.options[name] for name in _FOR_FACADE}
 
     def table(self, name: str) -> Table:
-        return open_table(self.options[name], self.dialect(self.options[name]), self.options.get("stream", False))
+        stream = self.options.get("stream", False)
+        if stream is None and name != "target" and isinstance(self.options.get("output"), Folder):
+            stream = True  # So that each part is read by the task that writes it.
+        return open_table(self.options[name], self.dialect(self.options[name]), stream)
 
     def target(self) -> Target | None:
         options = self.options
