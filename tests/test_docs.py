@@ -45,7 +45,8 @@ def test_links_lead_somewhere(page):
         path = PAGES[page].parent / (target or page)
         assert path.exists()
         if anchor:
-            assert anchor in [each.lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", path.read_text())]
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_the_manual_has_every_option_and_every_built_in():

@@ -100,7 +100,7 @@ def open_table(path: Path, dialect: Dialect, stream: bool | None = None, *, publ
             if kind == "xlsx":
                 delimiter, assumed, chunks = ",", None, sheet_chunks(data, path, dialect)
             else:
-                text = records.as_text_stream(data, path, dialect.encoding)
+                text = records.as_text_stream(data, path, dialect.encoding, whole=not stream)
                 assumed = "Windows-1252" if text.encoding == "cp1252" and not dialect.encoding else None
                 chunks = chunks_of(text, name, delimiter := find_delimiter(text, name, dialect.delimiter))
             blocks = _noting_marks(blocks_of(chunks, name, ragged=kind == "xlsx", published=published), marks)

@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
 
 Chunk = Run | list[Record]
-_DECODING_BYTES = 1_000_000  # A bound on the cost of detection.
+_DECODING_BYTES = 16_000_000  # A bound on the cost of detection.
 
 
 def records_in(chunk: Chunk) -> list[Record]:
@@ -71,14 +71,13 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield cast(BinaryIO, packer(stream, "rb") if packer else stream)
 
 
-def as_text_stream(stream: BinaryIO, path: Path, encoding: str | None) -> io.TextIOWrapper:
-    """Decoded text. Plain ASCII suits every encoding, so the library is shown the first lines that hold more."""
+def as_text_stream(stream: BinaryIO, path: Path, encoding: str | None, *, whole: bool = True) -> io.TextIOWrapper:
+    """Decoded text. A file that is too large to hold is judged by its first lines."""
     if encoding is None:
         import charset_normalizer
 
-        blocks = iter(lambda: stream.read(_DECODING_BYTES) + stream.readline(), b"")
-        data = next((block for block in blocks if not block.isascii()), b"")
-        data = data.removesuffix(b"\n") if len(data) % 2 else data  # In UTF-16, that is half of a line's end.
+        data = stream.read(-1 if whole else _DECODING_BYTES)
+        data = data.rpartition(b"\n")[0] if stream.read(1) else data
         matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
         # Nearly any bytes are valid Windows text, and a table has too few words for the library to rank by.
         best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)

@@ -55,10 +55,10 @@ def test_a_comparison_keeps_its_verdict_when_sorted_or_filtered(source):
 
 
 def test_an_interval_is_students_until_the_values_are_skewed():
-    even = stats.norm.ppf(np.linspace(0.01, 0.99, 99))
+    even = stats.norm.ppf(np.linspace(0.01, 0.99, 100))
     for values, longer in ((even, 1), (np.exp(even), 1.1)):
-        found = shiftkit.estimate(np.zeros(99), values, None)
-        low, high = stats.t.interval(0.95, 98, values.mean(), stats.sem(values))
+        found = shiftkit.estimate(np.zeros(100), values, None)
+        low, high = stats.t.interval(0.95, 99, values.mean(), stats.sem(values))
         assert found.low == pytest.approx(low, rel=0.02)
         assert longer - 1e-9 < (found.high - found.value) / (high - found.value) < longer**4 + 1e-9
 

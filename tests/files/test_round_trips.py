@@ -114,7 +114,17 @@ def test_one_cell_settles_the_decimal_mark_of_every_block(tmp_path, telling):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("opener", [shiftkit.read, shiftkit.scan])
-def test_the_first_accent_may_come_late(tmp_path, monkeypatch, encoding, opener):
-    monkeypatch.setattr("shiftkit.files.records._DECODING_BYTES", 100)
-    Path(path := tmp_path / "a.csv").write_bytes(("n,town\n" + "1,Bern\n" * 5000 + "2,Zürich\n").encode(encoding))
+def test_the_first_accent_may_come_late(tmp_path, encoding, opener):
+    Path(path := tmp_path / "a.csv").write_bytes(("n,town\n" + "1,Bern\n" * 200_000 + "2,Zürich\n").encode(encoding))
     assert outcome(path, opener)[1][-1] == ["2", "Zürich"]
+
+
+@pytest.mark.parametrize("most", range(100, 104))
+def test_a_streamed_file_is_never_misread_for_where_its_first_lines_end(tmp_path, monkeypatch, most):
+    monkeypatch.setattr("shiftkit.files.records._DECODING_BYTES", most)
+    for encoding in ("utf-8", "utf-16"):
+        Path(path := tmp_path / "a.csv").write_bytes(("n,town\n" + "1,東京都\n" * 50).encode(encoding))
+        assert outcome(path, shiftkit.scan)[1][-1] == ["1", "東京都"]
+    path.write_bytes(("n,town\n" + "1,Bern\n" * 50 + "2,Zürich\n").encode("cp1252"))
+    with pytest.raises(shiftkit.ShiftkitError, match="--encoding"):
+        shiftkit.scan(path)
