@@ -1,4 +1,4 @@
-"""Whole runs of `shiftkit weigh` beside the least that any program must do with the same files. For Linux."""
+"""Whole runs of the command line beside the least that any program must do with the same files. For Linux."""
 
 import asyncio
 import logging
@@ -108,6 +108,25 @@ def memory() -> None:
             peaks.append(command("weigh rows.parquet --moments moments.csv -o out.parquet", folder).megabytes)
     small, large = peaks
     print(f"  {small:.0f} MB at 6,000,000 rows, {large:.0f} MB at 60,000,000: {large / small:.2f} times", flush=True)
+
+
+def streamed(millions: int = 100) -> None:
+    print(f"\nOther commands on {millions},000,000 × 10 from Parquet")
+    logged = "--label event --predictions score --metric auc"
+    lines = {
+        "tabulate, figures": "tabulate rows.parquet --moments moments.csv --column score --by month",
+        "estimate, figures": "estimate rows.parquet --moments moments.csv --column score",
+        "estimate of AUC, figures": f"estimate rows.parquet --moments moments.csv {logged}",
+        "estimate, as many target rows": "estimate rows.parquet --target rows.parquet --column event",
+        "monitor, 12 months": f"monitor few.parquet rows.parquet --by month {logged}",
+    }
+    with scratch(millions / 10) as folder:
+        GOALS[:7].to_csv(folder / "moments.csv")
+        problems.write_large(folder / "rows.parquet", millions, problems.logged)
+        problems.logged(10_000, millions).to_parquet(folder / "few.parquet")
+        for name, line in lines.items():
+            cost = command(line, folder)
+            print(f"  {name:<34}{cost.processor:7.0f} s{cost.megabytes:7.0f} MB", flush=True)
 
 
 async def _relayed(line: str, folder: Path, port: int) -> tuple[Cost, int]:

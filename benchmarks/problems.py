@@ -1,5 +1,6 @@
 """The data of each benchmark, and how far off some weights are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,8 +84,16 @@ def real(path: Path, mechanism: str) -> Problem:
     return Problem(table.iloc[chosen].reset_index(drop=True), table[:2000], 1 / chances[chosen])
 
 
-def write_large(path: Path, n_millions: int) -> None:
-    blocks = (pa.Table.from_pandas(normal(10**6, 10, seed)) for seed in range(n_millions))
+def logged(n_rows: int, seed: int) -> pd.DataFrame:
+    """Seven features, a model's score, the label and a month."""
+    rows, rng = normal(n_rows, 7, seed), np.random.default_rng([seed, 1])
+    score = 1 / (1 + np.exp(-rows["x0"] - rows["x6"]))
+    return rows.assign(score=score, event=1 * (rng.random(n_rows) < score), month=rng.integers(1, 13, n_rows))
+
+
+def write_large(path: Path, n_millions: int, make: Callable[[int, int], pd.DataFrame] | None = None) -> None:
+    frames = (make(10**6, seed) if make else normal(10**6, 10, seed) for seed in range(n_millions))
+    blocks = map(pa.Table.from_pandas, frames)
     with pq.ParquetWriter(path, (first := next(blocks)).schema, use_dictionary=False) as writer:
         writer.write_table(first)
         for block in blocks:

@@ -15,13 +15,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import problems
-from commands import ONE_THREAD, command, dask, memory, parquet, startup, text
+from commands import ONE_THREAD, command, dask, memory, parquet, startup, streamed, text
 from contenders import PEERS
 from predicting import loaded, predict
 
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = {
     "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
+    "svy": ["svy==0.35.0", "pandas"],
     "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
 }
 TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "bell", "survey/adult_train": "ramp"}
@@ -30,7 +31,7 @@ TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "be
 def python_for(name: str) -> Path:
     if name not in PEERS:
         return Path(sys.executable)
-    folder = HERE.parent / "build/peers" / ("balance" if name == "balance" else "peers")
+    folder = HERE.parent / "build/peers" / (name if name in ENVIRONMENTS else "peers")
     python = folder / "bin/python"
     if not (folder / "installed").exists():
         venv.create(folder, with_pip=True)
@@ -71,6 +72,11 @@ def raking() -> None:
     side_by_side("Raking, 1,000,000 rows, 77 levels", [problems.margins(10**6)], "moment-matching", "weightipy")
 
 
+def tables() -> None:
+    title = "20 means by 5 groups, 1,000,000 rows in strata and clusters"
+    side_by_side(title, [problems.survey(10**6)], "tabulate", "svy")
+
+
 def auto() -> None:
     if not (data := os.environ.get("SHIFTKIT_DATA")):
         print("\nDefault weights: skipped, since SHIFTKIT_DATA is not set")
@@ -109,8 +115,8 @@ def training() -> None:
 
 
 def main() -> None:
-    in_python = ulsif, means, raking, auto, scaling, training, predict, loaded
-    parts = {each.__name__: each for each in (*in_python, startup, text, parquet, memory, dask, jobs)}
+    in_python = ulsif, means, raking, tables, auto, scaling, training, predict, loaded
+    parts = {each.__name__: each for each in (*in_python, startup, text, parquet, memory, streamed, dask, jobs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     for name in parser.parse_args().only:

@@ -26,6 +26,7 @@ _scoring: Callable[[Any], Any] = options.together(
     click.option("--level", type=float, default=0.95, show_default=True, help="Of the interval."),
     options.component("weights", "auto"),
     options.trust,
+    options.stream,
 )
 
 

@@ -142,9 +142,10 @@ learning: Callable[[Any], Any] = together(
     click.option("--tune", metavar="OPTION=A,B", multiple=True, callback=_grid, help="Values to try in the learner."),
     click.option("--resample", is_flag=True, help="Draw rows by weight, for a learner that takes no weights."),
 )
+stream = click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are.")
 rows_out: Callable[[Any], Any] = together(
     click.option("--verbatim", is_flag=True, help="Do not guard cells that a spreadsheet would run as formulas."),
-    click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are."),
+    stream,
 )
 replicate_count = click.option(
     "--replicate-count", type=int, help="The most replicates.  [default: 250, or 50 with target rows or a large table]"

@@ -86,7 +86,7 @@ def _message(error: Exception) -> str:
     if isinstance(error, ShiftkitError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "Out of memory. Use fewer columns or jobs; weigh and predict can --stream."
+        return "Out of memory. Use fewer columns or jobs, or --stream."
     return f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
 
 

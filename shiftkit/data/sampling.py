@@ -57,6 +57,14 @@ class Sampling:
     def n_units(self) -> int:
         return int(self.drawn.sum())
 
+    @cached_property
+    def effective_size(self) -> float:
+        """Kish's, of the design weights."""
+        if (weights := self.weights) is None:
+            return self.n_rows
+        total, squares = np.sum([(weights[run].sum(), weights[run] @ weights[run]) for run in runs(weights)], axis=0)
+        return float(total**2 / squares)
+
     def of_units(self, of_rows: Array) -> Array:
         """A value that the rows of a unit share, for each unit."""
         result = np.empty(self.n_units + 1, of_rows.dtype)

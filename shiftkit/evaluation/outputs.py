@@ -18,7 +18,7 @@ from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sparse import is_packed, matrix_of
-from shiftkit.data.tables import Table, per_row
+from shiftkit.data.tables import Table, is_dask_frame, per_row
 from shiftkit.evaluation.metrics import METRICS, Metric, Outputs, metric_of
 from shiftkit.learning.models import ShiftModel, fingerprint
 
@@ -33,8 +33,8 @@ class Scorer(ABC):
     """Those that it reads, if they are known."""
     source: Outputs
 
-    def __init__(self, threshold: float | None, positive: Any) -> None:
-        self.threshold, self.positive = threshold, None
+    def __init__(self, label: str, threshold: float | None, positive: Any) -> None:
+        self.label, self.threshold, self.positive = label, threshold, None
         if self.classes is None:
             if threshold is not None or positive is not None:
                 raise ShiftkitError("A threshold and a positive class go with a classifier, and this predicts amounts.")
@@ -54,6 +54,14 @@ class Scorer(ABC):
     @abstractmethod
     def outputs(self, table: Table) -> Outputs | None:
         """For other rows than the source's. None if they lack what it takes."""
+
+    @abstractmethod
+    def _outputs(self, table: Table) -> Outputs:
+        """For rows that have what it takes."""
+
+    def judge(self, table: Table) -> Outputs:
+        """For further rows of the source, with their truth."""
+        return self.judged(self._outputs(table), table.column(self.label))
 
     def recipe(self) -> dict[str, Any]:
         return {}
@@ -104,24 +112,27 @@ class FittedModel(Scorer):
             self.gives = ("probabilities", "ranks", "decisions") if hasattr(model, "predict_proba") else ("decisions",)
         if threshold is not None and self.gives == ("decisions",):
             raise ShiftkitError("This model gives no probabilities to hold against a threshold.")
-        super().__init__(threshold, positive)
+        super().__init__(str(labels.name), threshold, positive)
         self.columns = [str(name) for name in getattr(model, "feature_names_in_", ())]
         if isinstance(model, ShiftModel):
             encoder = model.inputs_.encoder
             self.columns = encoder.order if model.inputs_.form == "whole" else encoder.names
             if fingerprint(Rows(blanked_table(table, encoder.missing), encoder)) == model.fingerprint_:
                 warn("The model was trained on these very rows, so its metric is too good. Use other rows.")
-        as_given = not (self.columns or isinstance(X, Table))
+        as_given = not (self.columns or isinstance(X, Table) or is_dask_frame(X))
         self.source = self.judged(self._predict(X if as_given else self._inputs(table)), labels)
 
     def outputs(self, table: Table) -> Outputs | None:
         if not all(match_column(name, table.columns) for name in self.columns or self._order):
             return None
         try:
-            return self._predict(self._inputs(table))
+            return self._outputs(table)
         except ShiftkitError as error:
             warn(f"The model cannot score the rows of {table.name}, so only the source's scores are used. {error}")
             return None
+
+    def _outputs(self, table: Table) -> Outputs:
+        return self._predict(self._inputs(table))
 
     def _inputs(self, table: Table) -> Any:
         if isinstance(self.model, ShiftModel):
@@ -156,25 +167,22 @@ class Logged(Scorer):
         threshold: float | None,
         positive: Any,
     ) -> None:
-        names = [given] if isinstance(given, str) else given
-        named = (
-            isinstance(names, list | tuple)
-            and all(isinstance(name, str) for name in names)
-            and len(names) != len(table)
-        )
-        self.columns = [table.find(name) for name in names] if named else []
+        self.columns = [table.find(name) for name in logged_names(given, table)]
         parts = self.columns or (list(np.asarray(given).T) if np.ndim(given) == 2 else [given])
         logged = [per_row(part, table, "predictions") for part in parts]
         needs = {metric_of(metric).needs for metric in metrics if metric is not None} - {"anything"}
         if needs - {"values"} or (not needs and infer_task(labels, None) == "classification"):
             self.classes = classes_of(read_label(labels), str(labels.name))
-        super().__init__(threshold, positive)
-        self.gives = self._kind(logged, str(labels.name))
+        super().__init__(str(labels.name), threshold, positive)
+        self.gives = self._kind(logged, self.label)
         self.source = self.judged(self._read(logged), labels)
 
     def outputs(self, table: Table) -> Outputs | None:
-        names = [match_column(name, table.columns) for name in self.columns]
-        return self._read([table.column(name) for name in names if name]) if names and all(names) else None
+        logged = self.columns and all(match_column(name, table.columns) for name in self.columns)
+        return self._outputs(table) if logged else None
+
+    def _outputs(self, table: Table) -> Outputs:
+        return self._read([table.column(name) for name in self.columns])
 
     def recipe(self) -> dict[str, Any]:
         return {"predictions": self.columns[0] if len(self.columns) == 1 else self.columns or "(array)"}
@@ -214,6 +222,14 @@ class Logged(Scorer):
         if len(logged) == 1:
             values = np.c_[1 - values, values] if self.positive else np.c_[values, 1 - values]
         return self.decided(values)
+
+
+def logged_names(predictions: Any, table: Table) -> list[str]:
+    """The columns that hold them, if they were given by name."""
+    if isinstance(predictions, str):
+        return [predictions]
+    named = isinstance(predictions, list | tuple) and all(isinstance(name, str) for name in predictions)
+    return list(predictions) if named and len(predictions) != len(table) else []
 
 
 def scorer_of(

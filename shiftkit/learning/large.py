@@ -10,7 +10,8 @@ from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import collecting, warn
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
-from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.tables import MemoryTable, Table, as_table
+from shiftkit.problem.parts import part_of
 from shiftkit.problem.problem import Weighing, posed
 from shiftkit.targets.target import Target
 from shiftkit.weighing.importance import Importance, fit_importance
@@ -41,14 +42,8 @@ def training_rows(
         f"{table.name} is too large to train on in memory, so {len(positions):,} of its {len(table):,} rows were "
         "drawn by weight. If memory allows, --no-stream (a frame in Python) trains on all."
     )
-    # The sample is no longer the stated part of a finite population.
-    changed = {"sample_weight": undone * problem.sampling.scale / undone.mean(), "fpc": None}
-    for key in ("strata", "clusters"):
-        if not isinstance(given := settings.get(key), str | None):
-            changed[key] = per_row(given, table, key).to_numpy()[positions]
-    if settings.get("sample_weight") is not None or settings.get("fpc") is not None:
-        changed["columns"] = problem.features
-    return MemoryTable(table.take(positions), table.name), settings | changed | {"random_state": problem.seed}
+    part, changed = part_of(problem, table, positions, undone)
+    return part, settings | changed
 
 
 def _importances(weighing: Weighing) -> Iterable[Vector]:

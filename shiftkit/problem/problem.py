@@ -164,9 +164,10 @@ class Problem:
 
     @cached_property
     def bound(self) -> BoundTarget:
-        return self.target.bind(
-            Rows(self.table, self.encoder, self.sampling, self.label, self.n_jobs), self.seed, self.trim
-        )
+        return self.bind(self.target)
+
+    def bind(self, target: Target) -> BoundTarget:
+        return target.bind(Rows(self.table, self.encoder, self.sampling, self.label, self.n_jobs), self.seed, self.trim)
 
     def require_units(self) -> None:
         """One cluster, on either side, shows nothing of its own noise."""

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from shiftkit.base.arrays import Array, Matrix, Vector, effective_size, random_positions
+from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
 
@@ -90,8 +90,7 @@ class Units:
 
 def independent_rows(sampling: Sampling, effect: float = 1.0) -> float:
     """Kish's effective size over a design effect."""
-    size = sampling.n_rows if sampling.weights is None else effective_size(sampling.weights)
-    return max(size / effect, 1.0)
+    return max(sampling.effective_size / effect, 1.0)
 
 
 def lone_share(sampling: Sampling, codes: Array) -> float:

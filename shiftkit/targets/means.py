@@ -18,3 +18,5 @@ class TargetMean:
     """The standard deviation of the target's residuals, if the model gives it."""
     is_published: bool = False
     """Whether the figures give it outright."""
+    sampled: tuple[Vector, Vector] | None = None
+    """If the residuals are those of some rows alone, their weights and their design weights."""

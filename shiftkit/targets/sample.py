@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar
 
-from shiftkit.base.arrays import Vector
+from shiftkit.base.arrays import Vector, random_positions
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.cells import looks_like_cells, people_of_cells
 from shiftkit.data.designs import read_sampling
@@ -12,10 +12,11 @@ from shiftkit.data.missing import Codes, blanked_column, blanked_table, codes_fo
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
-from shiftkit.data.tables import Table, as_table, per_row
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.thinning import draw, held_rows, is_large, thinned, warn_of_thinning
 from shiftkit.shifts.profiles import figures_of
 from shiftkit.shifts.shift import Shift
-from shiftkit.targets.combined import BoundCombined, calibrated, labelled_rows, split_figures
+from shiftkit.targets.combined import BoundCombined, calibrated, is_blank, labelled_rows, split_figures
 from shiftkit.targets.moments import Moments
 from shiftkit.targets.target import BoundTarget, Target
 from shiftkit.targets.two_samples import FEW_ROWS, BoundSample
@@ -74,6 +75,28 @@ class Sample(Target):
         if not isinstance(self.moments, Moments | None):
             raise ShiftkitError(f"Give the figures of a Sample as shiftkit.Moments, not {type(self.moments).__name__}.")
         return replace(self, rows=as_table(self.rows, "the target"))
+
+    def held(self, seed: int) -> "Sample":
+        """Labelled rows are few and worth most, so they are drawn apart from the others."""
+        table, labels = self.rows, self.labels
+        if self.counts is not None or not is_large(table):
+            return self
+        named = isinstance(labels, str)
+        if labels is None:
+            positions, stands_for = random_positions(len(table), held_rows(table), seed + 1), None
+        else:
+            columns = (frame.iloc[:, 0] for frame in table.only([table.find(labels)]).frames()) if named else None
+            blocks = ((1 * is_blank(each), range(2)) for each in columns or [per_row(labels, table, "labels")])
+            drawn = draw(blocks, held_rows(table), seed + 1)
+            positions, stands_for = drawn.positions, drawn.stands_for
+            labels = labels if named else per_row(labels, table, "labels").to_numpy()[positions]
+        warn_of_thinning(table, len(positions))
+        kept, sampling = self.drawn()
+        sampling = thinned(sampling, positions, stands_for)
+        kept = table.only([*kept.columns, table.find(labels)]) if named else kept
+        rows = MemoryTable(kept.take(positions), table.name)
+        design = {"weights": sampling.weights, "strata": sampling.strata, "clusters": sampling.clusters, "fpc": None}
+        return Sample(rows, partial=self.partial, labels=labels, moments=self.moments, **design)
 
     def own_columns(self) -> list[str]:
         return [*self.rows.columns, *filter(None, [getattr(self.labels, "name", None)])]

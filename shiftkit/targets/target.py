@@ -37,6 +37,10 @@ class Target:
         """The same target, ready to be asked many times."""
         return self
 
+    def held(self, seed: int) -> "Target":
+        """The same loaded target, with no more rows than can be worked on in memory."""
+        return self
+
     def own_columns(self) -> list[str]:
         """The columns of any rows that it has."""
         return []

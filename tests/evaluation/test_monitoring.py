@@ -10,6 +10,7 @@ from scipy.special import expit
 
 import shiftkit
 from shiftkit import ShiftkitError
+from shiftkit.data.tables import MemoryTable
 from shiftkit.evaluation.monitoring.periods import periods_of
 
 
@@ -68,7 +69,8 @@ def test_a_period_that_cannot_be_weighed_breaches_the_floor_and_costs_no_other()
     ],
 )
 def test_periods_come_in_their_order(cells, every, names):
-    assert list(periods_of(pd.Series(cells, name="when"), every)) == names
+    rows = MemoryTable(pd.DataFrame({"when": cells}))
+    assert list(periods_of(rows, rows.column("when"), every, None, None, 0)) == names
 
 
 def test_a_floor_must_name_its_metric():

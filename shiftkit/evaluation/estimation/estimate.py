@@ -6,22 +6,29 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.base.arrays import random_positions
+from shiftkit.base.errors import ShiftkitError, counted, listing, warn
+from shiftkit.data.levels import factorize
 from shiftkit.data.missing import blanked_table
 from shiftkit.data.places import match_column
-from shiftkit.data.tables import Table, per_row
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.thinning import draw, held_rows, is_large
 from shiftkit.evaluation.estimation import caveats, unseen
 from shiftkit.evaluation.estimation.result import Estimate
 from shiftkit.evaluation.estimation.sensitivity import Sensitivity
 from shiftkit.evaluation.estimation.statistics import FOR_A_SHARE, Mean, ModelMetric, Scored, Statistic
-from shiftkit.evaluation.outputs import FittedModel, Scorer, scorer_of
+from shiftkit.evaluation.estimation.streamed import Streamed
+from shiftkit.evaluation.outputs import FittedModel, Scorer, logged_names, scorer_of
 from shiftkit.learning.fitting import in_memory
+from shiftkit.problem.parts import hold
 from shiftkit.problem.problem import Problem, copied_column, posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
 from shiftkit.targets.target import Target
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import find_weights
+
+_MOST_CLASSES = 100  # A bound on cost. Among more, one that a sample misses bears on no metric.
 
 
 @takes(Settings)
@@ -51,7 +58,8 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
     class `positive`. `y` is the label for weights that need one besides `values`. `values`, `predictions` and `y`
     are each one value a row, or the name of a column of `X`. `weigh` describes the other options.
     """
-    table, scoring = in_memory(X), any(given is not None for given in (model, predictions, metric, threshold, positive))
+    table = source_table(X, predictions, values, y)
+    scoring = any(given is not None for given in (model, predictions, metric, threshold, positive))
     outcome = copied_column(values, table)
     if y is None:
         y = values if scoring or getattr(target, "moments", None) else outcome
@@ -63,10 +71,14 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
     }
     reserved = [values, *unshared(predictions, table, getattr(getattr(target, "rows", None), "columns", ()))]
     with posed(table, y, target, weights, reserved, n_jobs=n_jobs, **shared) as problem:
-        column, scorer = problem.outcome(per_row(values, table, "values")), None
+        # With target rows, weights and models are fitted on a sample, and more rows would not show their errors.
+        streamed = is_large(table) and not (problem.target.own_columns() or callable(metric))
+        if not streamed:
+            hold(problem)
+        few, scorer = _rows_at_hand(table, problem, values), None
+        column = problem.outcome(per_row(values, few, "values"))
         if scoring:
-            table = blanked_table(table, problem.missing)
-            scorer = scorer_of(X, table, column, [metric], model, predictions, threshold=threshold, positive=positive)
+            scorer = scorer_of(X, few, column, [metric], model, predictions, threshold=threshold, positive=positive)
             metric = scorer.metric(metric)
         elif outcome in problem.encoder.categorical:
             raise ShiftkitError(f'"{outcome}" holds categories, which have no mean. {FOR_A_SHARE}')
@@ -74,15 +86,38 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
         weighed = weights_for_estimates(problem, level, other_label=y is not values and problem.label != outcome)
         if mean and outcome:
             caveats.warn_of_known_outcome(weighed, outcome)
-        statistic = ModelMetric(Scored(scorer, weighed), metric) if scorer else mean
-        assert statistic is not None
+        held = ModelMetric(Scored(scorer, weighed), metric) if scorer else mean
+        assert held is not None
+        statistic = Streamed(held, few, problem.table, weighed) if streamed else held
+        if gaps := statistic.unanswered:
+            warn(f'"{column.name}" is missing in {counted(gaps, "row")}, which the mean leaves out.')
         result = estimated(statistic, weighed, level, str(column.name), scorer)
     result.recipe = recipe_of(
         "estimate", problem, weights=weighed.name, metric=metric and metric.name, threshold=threshold,
         positive=positive, level=None if level == 0.95 else level, **(scorer.recipe() if scorer else {}),
     )  # fmt: skip
-    result.warnings, result.unanswered = problem.warnings, int((~mean.answered).sum()) if mean else 0
+    result.warnings, result.unanswered = problem.warnings, gaps
     return result
+
+
+def source_table(X: Any, predictions: Any, *columns: Any) -> Table:
+    """In memory, unless it is streamed and large, and all that is needed of it goes by the names of columns."""
+    table = as_table(X, "the source")
+    named = all(isinstance(each, str | None) for each in columns)
+    if is_large(table) and named and (predictions is None or logged_names(predictions, table)):
+        return table
+    return in_memory(table)
+
+
+def _rows_at_hand(given: Table, problem: Problem, values: Any) -> Table:
+    """The source's rows in memory, without the codes for a missing value: all, or else some that show every class."""
+    if not is_large(table := problem.table):
+        return table if is_large(given) else blanked_table(given, problem.missing)
+    column, positions = table.only([table.find(values)]), random_positions(len(table), most := held_rows(table))
+    if column.take(positions).iloc[:, 0].nunique() <= _MOST_CLASSES:
+        levels = (factorize(frame.iloc[:, 0]) for frame in column.frames())
+        positions = draw(((codes, [*names, None]) for codes, names in levels), most, problem.seed).positions
+    return MemoryTable(table.take(positions), table.name)
 
 
 def unshared(predictions: Any, source: Table, theirs: Sequence[Any]) -> list[Any]:
@@ -100,7 +135,7 @@ def weights_for_estimates(problem: Problem, level: float, *, other_label: bool =
     if not 0 < level < 1:
         raise ShiftkitError(f"The level of the interval must be between 0 and 1, not {level}.")
     problem.require_units()
-    weights = find_weights(problem, problem.weighing())
+    weights = find_weights(problem, problem.weighing(), lazy=True)
     caveats.warn_of_fixed_weights(weights)
     replace(weights.target, labelled=None).check_label(weights)
     if known := weights.target.labelled:
@@ -114,11 +149,8 @@ def weights_for_estimates(problem: Problem, level: float, *, other_label: bool =
 def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str, scorer: Scorer | None) -> Estimate:
     """One statistic, from all that is known of the target."""
     (mean, labelled_scores), known = statistic.in_target(weights), weights.target.labelled
-    design_weights, assumes = (
-        weights.shift.source.weights,
-        weights.target.assumption(f'"{outcome}"', weights.depends_on_label),
-    )
-    scores, method = statistic.scores(design_weights), mean.method
+    assumes = weights.target.assumption(f'"{outcome}"', weights.depends_on_label)
+    (unweighted, varies), method = statistic.in_source(weights), mean.method
     if known and labelled_scores is not None and not mean.is_published:
         residuals = labelled_scores - (mean.mean.value if mean.expected is None else mean.expected[known.positions])
         # A few labels can miss a tail, so that their variance is pooled with the source's if that is larger.
@@ -132,15 +164,16 @@ def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str
         ranges, n_labelled = unseen.ranges(weights, mean, level), 0
     if mean.is_published:
         assumes = "The published figure is right."
-    elif not np.ptp(scores) and not ranges.standard_error:
-        warn(f"Every row gives {scores[0]:g}, so the interval has no width. Rarer values may exist in the target.")
+    elif not varies and not ranges.standard_error:
+        warn(f"Every row gives {unweighted:g}, so the interval has no width. Rarer values may exist in the target.")
     value, low, high, least, most = np.clip(
         [ranges.value, *ranges.interval, *ranges.plausible], *statistic.limits
     ).tolist()
+    of_residuals = mean.sampled[0] if mean.sampled else weights.values
     return Estimate(
-        value, ranges.standard_error, low, high, level, float(np.average(scores, weights=design_weights)),
+        value, ranges.standard_error, low, high, level, unweighted,
         statistic.name, method, weights, {}, [], (least, most),
         unseen.labels_to_halve(weights, mean, ranges.plausible[1] - ranges.plausible[0], level),
-        Sensitivity.of(value, statistic.limits, weights.values, mean.residuals), assumes, n_labelled,
+        Sensitivity.of(value, statistic.limits, of_residuals, mean.residuals), assumes, n_labelled,
         unseen=caveats.unseen_by_weights(weights, scorer.columns if isinstance(scorer, FittedModel) else ()),
     )  # fmt: skip

@@ -1,16 +1,18 @@
 """What `estimate` can be asked for: an outcome's mean, or a model's metric. Each is a mean of one score a row."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import ShiftkitError, counted, warn
+from shiftkit.base.errors import ShiftkitError, warn
 from shiftkit.data.numbers import to_numbers
+from shiftkit.data.tables import Table
 from shiftkit.evaluation.estimation import label_model
 from shiftkit.evaluation.metrics import Metric, Outputs, ratio
 from shiftkit.evaluation.outputs import Scorer
@@ -22,38 +24,70 @@ FOR_A_SHARE = "For the share of a level, give 0 and 1."
 _PICTURED_CELLS = 20_000_000  # Rows times the square of the classes: a bound on memory.
 
 
+Blockwise = tuple[Sequence[str], Callable[[Table], Outputs], Callable[[Outputs, Vector], Vector]]
+"""The columns that a statistic needs, how it reads them from any rows, and their scores under shares of 1."""
+
+
 class Statistic(ABC):
     name: str
     limits: tuple[float, float]
+    unanswered = 0
+    """Rows without a value."""
 
     @abstractmethod
-    def scores(self, weights: Vector) -> Vector:
-        """One for each source row. Under these weights their mean is the statistic."""
+    def in_source(self, weights: Weights) -> tuple[float, bool]:
+        """Its value under the design weights alone, and whether the rows' scores vary."""
 
     @abstractmethod
     def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
         """Its estimate from the source, and the scores of the target's labelled rows, if they can be had."""
 
 
-class Mean(Statistic):
+class _Held(Statistic):
+    """Of a source that is in memory."""
+
+    @abstractmethod
+    def scores(self, weights: Vector) -> Vector:
+        """One for each source row. Under these weights their mean is the statistic."""
+
+    @abstractmethod
+    def for_blocks(self, table: Table) -> Blockwise:
+        """What it takes to find the same statistic in a longer table."""
+
+    def in_source(self, weights: Weights) -> tuple[float, bool]:
+        scores = self.scores(design_weights := weights.shift.source.weights)
+        return float(np.average(scores, weights=design_weights)), bool(np.ptp(scores))
+
+
+class Mean(_Held):
     def __init__(self, column: pd.Series) -> None:
-        self.name, self.values = f'the mean of "{column.name}"', to_numbers(column, FOR_A_SHARE)
-        self.answered = ~np.isnan(self.values)
-        self.limits = (0.0, 1.0) if np.isin(self.values[self.answered], (0, 1)).all() else (-np.inf, np.inf)
-        if gaps := int((~self.answered).sum()):
-            warn(f'"{column.name}" is missing in {counted(gaps, "row")}, which the mean leaves out.')
+        self.column, self.values = str(column.name), to_numbers(column, FOR_A_SHARE)
+        self.name, gaps = f'the mean of "{self.column}"', np.isnan(self.values)
+        self.limits = (0.0, 1.0) if np.isin(self.values[~gaps], (0, 1)).all() else (-np.inf, np.inf)
+        self.unanswered = int(gaps.sum())
 
     def scores(self, weights: Vector) -> Vector:
-        if self.answered.all():
-            return self.values
-        undefined = "The outcome is missing in every row that has any weight."
-        return ratio(np.nan_to_num(self.values), self.answered, weights / weights.sum(), undefined)
+        return _of_answers(Outputs(self.values), weights / weights.sum())
+
+    def for_blocks(self, table: Table) -> Blockwise:
+        return [self.column], partial(_answers, self.column), _of_answers
 
     def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
-        labelled = weights.target.labelled
-        return weights.target.best_mean(weights, self.scores(weights.values)), None if labelled is None else to_numbers(
-            labelled.values, FOR_A_SHARE
-        )
+        known = weights.target.labelled
+        theirs = None if known is None else to_numbers(known.values, FOR_A_SHARE)
+        return weights.target.best_mean(weights, self.scores(weights.values)), theirs
+
+
+def _answers(name: str, table: Table) -> Outputs:
+    return Outputs(to_numbers(table.column(name), FOR_A_SHARE))
+
+
+def _of_answers(rows: Outputs, shares: Vector) -> Vector:
+    if (answered := ~np.isnan(rows.values)).all():
+        return rows.values
+    return ratio(
+        np.nan_to_num(rows.values), answered, shares, "The outcome is missing in every row that has any weight."
+    )
 
 
 @dataclass
@@ -109,7 +143,7 @@ class Scored:
         return chances
 
 
-class ModelMetric(Statistic):
+class ModelMetric(_Held):
     def __init__(self, scored: Scored, metric: Metric) -> None:
         self.scored, self.metric, self.limits, scorer = scored, metric, metric.limits, scored.scorer
         self.name = f"the model's {metric.name}"
@@ -118,6 +152,11 @@ class ModelMetric(Statistic):
 
     def scores(self, weights: Vector) -> Vector:
         return self.metric.scores(self.scored.scorer.source, weights / weights.sum())
+
+    def for_blocks(self, table: Table) -> Blockwise:
+        scorer = self.scored.scorer
+        columns = dict.fromkeys(map(table.find, [*scorer.columns, scorer.label])) if scorer.columns else table.columns
+        return list(columns), scorer.judge, self.metric.scores
 
     def observed(self) -> float:
         """The metric on the target's labelled rows alone, or NaN."""

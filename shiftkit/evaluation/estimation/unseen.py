@@ -44,7 +44,8 @@ def seen_shift(weights: Weights) -> float:
 
 
 def _spread(weights: Weights, estimated: TargetMean) -> float:
-    return estimated.spread or math.sqrt(np.cov(estimated.residuals, aweights=weights.shift.source.weights, ddof=0))
+    design_weights = estimated.sampled[1] if estimated.sampled else weights.shift.source.weights
+    return estimated.spread or math.sqrt(np.cov(estimated.residuals, aweights=design_weights, ddof=0))
 
 
 def _widened(value: float, interval: tuple[float, float], more: float) -> tuple[float, float]:

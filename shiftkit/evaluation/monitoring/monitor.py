@@ -13,15 +13,15 @@ import pandas as pd
 from shiftkit.base.errors import ShiftkitError, collecting, listing, warn
 from shiftkit.data.missing import blanked_table
 from shiftkit.data.places import match_column
-from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
-from shiftkit.evaluation.estimation.estimate import estimated, unshared, weights_for_estimates
+from shiftkit.data.tables import Table, as_table, per_row
+from shiftkit.evaluation.estimation.estimate import estimated, source_table, unshared, weights_for_estimates
 from shiftkit.evaluation.estimation.statistics import ModelMetric, Scored
 from shiftkit.evaluation.metrics import Metric, metric_of
-from shiftkit.evaluation.monitoring.periods import periods_of
+from shiftkit.evaluation.monitoring.periods import Period, column_of_periods, periods_of
 from shiftkit.evaluation.monitoring.result import COLUMNS, Monitoring
 from shiftkit.evaluation.outputs import Scorer, scorer_of
-from shiftkit.learning.fitting import in_memory
 from shiftkit.parallel.tasks import run
+from shiftkit.problem.parts import held_source
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
@@ -57,10 +57,9 @@ def monitor(
     or month. Where the new rows have the label's column, the labels that have arrived are used. `floor` is the
     worst that the metric may be, or one for each by name. `estimate` describes the other options.
     """
-    table, new = in_memory(X), as_table(new_rows, "the new rows")
+    table, new = source_table(X, predictions, y), as_table(new_rows, "the new rows")
     asked = list(metrics) if isinstance(metrics, list | tuple) and metrics else [metrics or None]
-    column, dates = per_row(by, new, "by"), settings.get("dates")
-    periods = periods_of(column, every, dates.get(column.name) if isinstance(dates, Mapping) else None)
+    column, dates = column_of_periods(by, new), settings.get("dates")
     reserved = [match_column(str(column.name), table.columns), *unshared(predictions, table, new.columns)]
     if isinstance(dates, Mapping):
         settings["dates"] = {name: form for name, form in dates.items() if name != column.name}
@@ -71,21 +70,15 @@ def monitor(
         **settings,
     }
     with posed(table, y, Sample(new, partial=True), weights, reserved, **shared) as problem:
-        labels = problem.outcome(per_row(y, table, "y"))
-        scorer = scorer_of(
-            X,
-            blanked_table(table, problem.missing),
-            labels,
-            asked,
-            model,
-            predictions,
-            threshold=threshold,
-            positive=positive,
-        )
+        table, changed = held_source(problem, table)
+        labels, rows = problem.outcome(per_row(y, table, "y")), blanked_table(table, problem.missing)
+        pattern = dates.get(column.name) if isinstance(dates, Mapping) else None
+        periods = periods_of(new, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
+        scorer = scorer_of(X, rows, labels, asked, model, predictions, threshold=threshold, positive=positive)
         chosen = {metric.name: metric for metric in map(scorer.metric, asked)}
-        floors, shared = _floors(floor, list(chosen)), shared | {"random_state": problem.seed}
+        floors, shared = _floors(floor, list(chosen)), shared | changed | {"random_state": problem.seed}
         job = _Job(table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name))
-        tasks = [partial(job.period, MemoryTable(new.take(rows), new.name)) for rows in periods.values()]
+        tasks = [partial(job.period, period) for period in periods.values()]
         lines, where, last = [], defaultdict(list), None
         for name, (own, messages, weighed) in zip(periods, run(tasks, n_jobs, "Monitoring"), strict=True):
             lines += [{"period": name, **line} for line in own]
@@ -136,13 +129,13 @@ class _Job:
     level: float
     label: str
 
-    def period(self, rows: Table) -> tuple[list[dict[str, Any]], list[str], Weights | None]:
+    def period(self, period: Period) -> tuple[list[dict[str, Any]], list[str], Weights | None]:
         """A line for each metric, the warnings and the weights. One period's failure does not cost the others."""
+        rows, weights, size = period
         arrived = match_column(self.label, rows.columns)
-        target = Sample(
-            rows, partial=True, labels=arrived if arrived and not is_blank(rows.column(arrived)).all() else None
-        )
-        lines = [{"metric": m.name, "rows": len(rows), "labelled": 0, "shifted": [], "error": ""} for m in self.metrics]
+        labels = arrived if arrived and not is_blank(rows.column(arrived)).all() else None
+        target = Sample(rows, weights, partial=True, labels=labels)
+        lines = [{"metric": m.name, "rows": size, "labelled": 0, "shifted": [], "error": ""} for m in self.metrics]
         with collecting(quiet=True) as messages:
             try:
                 with posed(self.source, self.y, target, self.weights, self.reserved, **self.settings) as problem:

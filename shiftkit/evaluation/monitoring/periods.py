@@ -1,51 +1,115 @@
 """New rows cut into periods or segments."""
 
 import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Array
+from shiftkit.base.arrays import Array, Vector, random_positions
 from shiftkit.base.errors import ShiftkitError, flag, suggestion
 from shiftkit.data.dates import Dates
 from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import MISSING, factorize
+from shiftkit.data.levels import factorize
+from shiftkit.data.tables import MemoryTable, Table, per_row
+from shiftkit.data.thinning import Grouped, draw, held_rows, is_large, warn_of_thinning
 from shiftkit.shifts.balance import MISSING_LEVEL
+from shiftkit.targets.combined import is_blank
 
 EVERY = ("day", "week", "month")
 _MOST_PERIODS = 1000  # Nearly three years of days. More suggests an amount or an id, and each costs a weighing.
+_HELD_TOGETHER = 2  # Times the rows that can be worked on at once: those of the other periods only wait.
+
+Cut = Callable[[pd.Series], tuple[Array, list[str]]]
 
 
-def periods_of(column: pd.Series, every: str | None, pattern: str | None = None) -> dict[str, Array]:
-    """The positions of each period's rows, in order. Dates are cut by month unless `every` says otherwise."""
+class Period(NamedTuple):
+    rows: MemoryTable
+    weights: Vector | None
+    """If the labelled rows were drawn with another chance than the others."""
+    size: int
+    """Its rows, drawn or not."""
+
+
+def column_of_periods(by: Any, rows: Table) -> pd.Series:
+    """All its values or, in a large table, enough to show their kind."""
+    if not (is_large(rows) and isinstance(by, str)):
+        return per_row(by, rows, "by")
+    return rows.only([rows.find(by)]).take(random_positions(len(rows), held_rows(rows))).iloc[:, 0]
+
+
+def periods_of(
+    rows: Table, column: pd.Series, every: str | None, pattern: str | None, label: str | None, seed: int
+) -> dict[str, Period]:
+    """Each period's rows in memory, in order. Of a large table, a random part of each that spares its labelled rows."""
+    blocks = _groups(_columns(rows, column, label), _cut_for(column, every, pattern), str(column.name))
+    most = held_rows(rows)
+    drawn = draw(blocks, _HELD_TOGETHER * most, seed, most // 2 if is_large(rows) else most)
+    if len(drawn.positions) < len(rows):
+        warn_of_thinning(rows, len(drawn.positions))
+    frame, stands_for = rows.take(drawn.positions), drawn.stands_for
+    names = np.array([name for name, _ in drawn.groups], np.object_)
+    levels = [name for name in dict.fromkeys(names[drawn.sizes > 0]) if name != ""]
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        known = {name: at for at, name in enumerate(factorize(pd.Series(column.cat.categories))[1])}
+        levels = sorted(_in_order(levels), key=lambda name: known.get(name, len(known)))
+    else:
+        levels = _in_order(levels)
+    periods = {}
+    for name in [*levels, ""]:
+        if len(own := np.flatnonzero((names == name)[drawn.codes])):
+            weights = stands_for[own] if np.ptp(stands_for[own]) else None
+            size = int(drawn.sizes[names == name].sum())
+            periods[name or MISSING_LEVEL] = Period(MemoryTable(frame.take(own), rows.name), weights, size)
+    return periods
+
+
+def _columns(rows: Table, column: pd.Series, label: str | None) -> Iterator[tuple[pd.Series, Array | bool]]:
+    """Block by block, the periods' column and which rows have a label, where that matters."""
+    if len(column) == len(rows):
+        yield column, bool(label) and is_large(rows) and ~is_blank(rows.column(str(label)))
+        return
+    for frame in rows.only(list(dict.fromkeys(filter(None, [str(column.name), label])))).frames():
+        yield frame[column.name], bool(label) and ~is_blank(frame[label])
+
+
+def _groups(blocks: Iterator[tuple[pd.Series, Array | bool]], cut: Cut, name: str) -> Iterator[Grouped]:
+    seen = set()
+    for column, labelled in blocks:
+        codes, levels = cut(column)
+        seen |= set(levels)
+        if len(seen) > _MOST_PERIODS:
+            raise ShiftkitError(
+                f'"{name}" has more than {_MOST_PERIODS:,} values, which is the limit on periods. '
+                f"Group them, or cut dates with {flag('every')}."
+            )
+        # The code of a missing value is -1, and so picks the last pair.
+        yield 2 * codes + labelled, [(level, known) for level in [*levels, ""] for known in (False, True)]
+
+
+def _cut_for(column: pd.Series, every: str | None, pattern: str | None) -> Cut:
+    """Dates are cut by month unless `every` says otherwise."""
     if every is not None and every not in EVERY:
         raise ShiftkitError(f'Dates cannot be cut by "{every}". {suggestion(every, EVERY)}')
     if every or pattern or kind_of(column) == "date":
-        if getattr(column.dtype, "tz", None):
-            column = column.dt.tz_localize(None)  # A month is that of the place where the rows were logged.
-        column = _cut(Dates.of(column, pattern).days(column), every or "month")
-    codes, levels = factorize(column)
-    if len(levels) > _MOST_PERIODS:
-        raise ShiftkitError(
-            f'"{column.name}" has {len(levels):,} values; the limit is {_MOST_PERIODS:,} periods. '
-            f"Group them, or cut dates with {flag('every')}."
-        )
-    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-    names = (
-        [name for name in factorize(pd.Series(column.cat.categories))[1] if name in levels]
-        if ordered
-        else _in_order(levels)
-    )
-    periods = {name: np.flatnonzero(codes == levels.index(name)) for name in names}
-    return periods | ({MISSING_LEVEL: np.flatnonzero(codes == MISSING)} if (codes == MISSING).any() else {})
+        return partial(_cut_dates, Dates.of(_local(column), pattern), every or "month")
+    return factorize
 
 
-def _cut(days: Array, every: str) -> pd.Series:
-    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+def _local(column: pd.Series) -> pd.Series:
+    """A month is that of the place where the rows were logged."""
+    return column.dt.tz_localize(None) if getattr(column.dtype, "tz", None) else column
+
+
+def _cut_dates(reader: Dates, every: str, column: pd.Series) -> tuple[Array, list[str]]:
+    codes, days = pd.factorize(np.floor(reader.days(_local(column))))
+    whole = days.astype(np.int64)
     if every == "week":
         whole -= (whole + 3) % 7  # A week goes by its Monday, and day 0 was a Thursday.
-    names = whole.astype("M8[D]").astype("M8[M]" if every == "month" else "M8[D]").astype(str)
-    return pd.Series(np.where(np.isnan(days), "", names), name="dates")
+    periods, names = pd.factorize(whole.astype("M8[D]").astype("M8[M]" if every == "month" else "M8[D]").astype(str))
+    return np.append(periods, -1)[codes], names.tolist()
 
 
 def _in_order(levels: list[str]) -> list[str]:
