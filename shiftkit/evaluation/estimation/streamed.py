@@ -149,7 +149,7 @@ def _scores(
 def _panel(least: float, block: Rows) -> list[Scores]:
     """Ones, the centred scores, and which rows have any: only those give degrees of freedom."""
     scores = beside(block, "score")
-    return [Scores(np.zeros(len(block), np.intp), 1, [None, scores, 1.0 * (np.abs(scores) > least)])]
+    return [Scores(np.zeros(len(block), np.intp), 1, [None, scores, (np.abs(scores) > least).astype(np.float64)])]
 
 
 def _residuals(terms: Callable[[Rows], Terms], slopes: Vector, step: float, block: Rows) -> Vector:
