@@ -14,8 +14,7 @@ from shiftkit.data.places import column_of, find_column, match_column
 from shiftkit.moments.bands import are_bands, no_bands
 from shiftkit.moments.conditions import ORDERINGS, Condition, parse_conditions
 from shiftkit.moments.figures import Figure
-from shiftkit.moments.matching import Blanks, as_it_reads, holds_numbers, level_codes
-from shiftkit.moments.matching import blanked as blanked
+from shiftkit.moments.matching import Blanks, as_it_reads, blanked, holds_numbers, level_codes
 
 _NOT_NUMBERS = "Give shares of its levels if it holds categories."
 
