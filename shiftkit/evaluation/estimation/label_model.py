@@ -1,10 +1,11 @@
 """The chance of each class, from a classifier's own score and the features, with the weights as a correction.
 
-Weights alone are too noisy for AUC. The model is the mean of the calibrated score, which is NannyML's method, and of a
-ridge logistic regression. Its constants were chosen on real shifts and biased samples of real tables.
+Weights alone are too noisy for AUC. The model is a mean of the calibrated score, which is NannyML's method, and of a
+ridge logistic regression and a forest on score and features. Its constants were chosen on real shifts and biased
+samples of real tables.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -15,10 +16,15 @@ from shiftkit.evaluation.metrics import Outputs
 from shiftkit.parallel.folds import cross_fit
 from shiftkit.shifts.scoring import predicting
 from shiftkit.shifts.shift import Shift
+from shiftkit.targets.outcome_models import Predict
 
 _FOLDS, _TRAINING_ROWS = 5, 20_000  # The usual folds, and a bound on cost.
 _FEATURE_PENALTY = 10  # That of the score is 1: it has seen the features already.
 _CORRECTION_PENALTY = 50  # The correction counts half at about 300 effective rows, and in full in the limit.
+_SHARES = (0.15, 0.55, 0.3)
+"""Of the three. Isotonic steps overstate AUC, and a forest's smoothing understates it."""
+_TREES = 10  # In each fold, so that 50 predict the target.
+_LEAF_ROWS, _LEAVES = 10, 50  # Few rows get smaller leaves, or the forest would say little more than the base rate.
 _SURE, _FAR = 0.02, 4  # Where probabilities and standardised features are drawn in.
 _STEPS = 50  # Newton's method, and scaling to shares, take far fewer.
 
@@ -57,7 +63,9 @@ def _of_class(shift: Shift, weights: Vector, source: Outputs, target: Outputs, a
 
     fold = deal_folds(n_rows, _FOLDS, shift.seed, y, clusters=rows.sampling.units.clip(0))
     rows, of_target = predicting(shift, (y - scores[:n_rows].clip(0, 1))[:, None])
-    ((models, held_out),) = cross_fit([partial(_fit_without, inputs(rows.X, slice(n_rows)), y, rows.weights)], fold)
+    ((models, held_out),) = cross_fit(
+        [partial(_fit_without, inputs(rows.X, slice(n_rows)), y, rows.weights, shift.seed)], fold
+    )
     theirs = inputs(of_target.X, slice(n_rows, None))
     offsets = logit(np.r_[held_out, np.mean([model(theirs) for model in models], axis=0)].clip(1e-4, 1 - 1e-4))
     basis = np.column_stack([np.ones(len(scores)), forms[:, 1], said - said[:n_rows].mean()])
@@ -65,7 +73,8 @@ def _of_class(shift: Shift, weights: Vector, source: Outputs, target: Outputs, a
     return np.asarray(expit(offsets + basis @ slopes))
 
 
-def _fit_without(inputs: Matrix, y: Array, weights: Vector, held: Array) -> tuple[Callable[[Matrix], Vector], Vector]:
+def _fit_without(inputs: Matrix, y: Array, weights: Vector, seed: int, held: Array) -> tuple[Predict, Vector]:
+    from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.isotonic import IsotonicRegression
     from sklearn.linear_model import LogisticRegression
 
@@ -74,11 +83,15 @@ def _fit_without(inputs: Matrix, y: Array, weights: Vector, held: Array) -> tupl
     if both := 0 < y[rows].sum() < len(rows):
         calibration = IsotonicRegression(out_of_bounds="clip").fit(inputs[rows, 0], y[rows], weights[rows])
         regression = LogisticRegression(max_iter=1000).fit(inputs[rows, 1:], y[rows], weights[rows])
+        leaf, own_seed = min(_LEAF_ROWS, len(rows) // _LEAVES + 1), seed + int(held.argmax()) % 1000
+        forest = ExtraTreesRegressor(_TREES, min_samples_leaf=leaf, max_features=0.5, random_state=own_seed)
+        forest.fit(inputs[rows, 1:], 1.0 * y[rows], weights[rows])
 
     def predict(new: Matrix) -> Vector:
         if not both:
             return np.full(len(new), (y[rows].sum() + 0.5) / (len(rows) + 1))
-        return np.asarray((calibration.predict(new[:, 0]) + regression.predict_proba(new[:, 1:])[:, 1]) / 2)
+        each = calibration.predict(new[:, 0]), regression.predict_proba(new[:, 1:])[:, 1], forest.predict(new[:, 1:])
+        return np.asarray(np.average(each, 0, _SHARES))
 
     return predict, predict(inputs[held])
 
