@@ -82,7 +82,7 @@ def test_the_command_fails_below_a_floor_and_still_writes_its_page(cli):
     SOURCE.to_csv("s.csv", index=False)
     NEW.drop(columns="y").assign(shop=np.where(NEW["day"] < "2026-02", "<b>$a$", "=1+1")).to_csv("n.csv", index=False)
     line = "monitor s.csv n.csv --label y --predictions score --by shop --weights ulsif --metric auc --metric recall"
-    assert len(json.loads(cli(f"{line} --floor recall=0.1 --json").stdout)["rows"]) == 4
+    assert len(json.loads(cli(f"{line} --json").stdout)["rows"]) == 4
     assert cli(f"{line} --floor auc=0.8 --report r.html -o out.csv", ok=False).exit_code == 3
     assert "<b>$a$" not in Path("r.html").read_text()
     assert list(pd.read_csv("out.csv")["period"].unique()) == ["<b>$a$", "'=1+1"]

@@ -37,9 +37,12 @@ class Monitoring(Result):
     @property
     def breaches(self) -> pd.DataFrame:
         """The lines whose estimate is worse than its floor (above it, for a loss), or could not be made."""
-        frame = self.frame[self.frame["metric"].isin(list(self.floors))]
-        sign = frame["metric"].map({name: -1 if metric.is_loss else 1 for name, metric in self.metrics.items()})
-        return frame[~(sign * frame["value"] >= sign * frame["metric"].map(self.floors))]
+
+        def holds(name: str, value: float) -> bool:
+            return value <= self.floors[name] if self.metrics[name].is_loss else value >= self.floors[name]
+
+        lines = zip(self.frame["metric"], self.frame["value"], strict=True)
+        return self.frame[[name in self.floors and not holds(name, value) for name, value in lines]]
 
     @property
     def verdict(self) -> str:
