@@ -1,6 +1,6 @@
 """Target rows together with published figures, or with labels for a random few."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +11,8 @@ from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.base.text import number
 from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import MISSING, factorize, match_levels
-from shiftkit.data.numbers import to_numbers
+from shiftkit.data.levels import factorize, level_key, level_text, match_levels
+from shiftkit.data.numbers import MISSING_WORDS, to_numbers
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.moments.figures import Figure
@@ -143,16 +143,25 @@ def calibrated(target: Rows, source: Rows, figures: Sequence[Figure]) -> Rows:
     return target.weighted(weights / weights.mean())
 
 
-def is_blank(column: pd.Series) -> Array:
-    """Which cells have no label. Among numbers, so do `NA` and its like."""
-    gaps = factorize(column)[0] == MISSING
+def is_blank(column: pd.Series, classes: Callable[[], Iterable[Any]] = tuple) -> Array:
+    """Which cells have no label. Nor have `NA` and its like, unless they are among the source's `classes`."""
+    codes, levels = factorize(column)
+    if words := {level for level in levels if level.lower() in MISSING_WORDS}:
+        real = {level_key(level_text(each)) for each in classes()}
+        words = {word for word in words if level_key(word) not in real}
+    gaps = np.array([*(level in words for level in levels), True])[codes]
     numeric = not gaps.all() and kind_of(column[~gaps]) == "number"
     return np.asarray(np.isnan(to_numbers(column, advice="")) if numeric else gaps)
 
 
-def labelled_rows(column: pd.Series, target: Rows) -> Labelled | None:
+def labelled_rows(column: pd.Series, target: Rows, source: Rows) -> Labelled | None:
     """The rows that have a label and any weight."""
-    positions = np.flatnonzero(~is_blank(column) & (target.weights > 0))
+
+    def classes() -> list[str]:
+        ours = source.table.column(source.label) if source.label else None
+        return [] if ours is None or kind_of(ours) == "number" else factorize(ours)[1]
+
+    positions = np.flatnonzero(~is_blank(column, classes) & (target.weights > 0))
     if not len(positions) or target.sampling.take(positions).n_units < 2:
         warn(f'"{column.name}" labels {counted(len(positions), "row")} of the target, too few to be of use.')
         return None

@@ -141,7 +141,8 @@ class Sample(Target):
         source = Rows(source.table, shared, source.sampling, source.label, source.n_jobs)
         if self.labels is None and self.moments is None:
             return BoundSample(Shift(source, rows, seed, trim))
-        labelled = None if self.labels is None else labelled_rows(per_row(self.labels, self.rows, "labels"), rows)
+        labels = None if self.labels is None else per_row(self.labels, self.rows, "labels")
+        labelled = None if labels is None else labelled_rows(labels, rows, source)
         shift = Shift(source, calibrated(rows, source, margins), seed, trim, margins)
         return BoundCombined(shift, labelled, label_figures, source, self.moments.population if self.moments else None)
 

@@ -86,3 +86,11 @@ def test_the_command_fails_below_a_floor_and_still_writes_its_page(cli):
     assert cli(f"{line} --floor auc=0.8 --report r.html -o out.csv", ok=False).exit_code == 3
     assert "<b>$a$" not in Path("r.html").read_text()
     assert list(pd.read_csv("out.csv")["period"].unique()) == ["<b>$a$", "'=1+1"]
+
+
+@pytest.mark.parametrize(("bad", "labelled"), [("bad", 100), ("NA", 900)])
+def test_na_is_no_label_unless_it_is_a_class(bad, labelled):
+    source, new = (rows.assign(y=rows["y"].map({0: bad, 1: "ok"})) for rows in (SOURCE[:200], NEW[:900]))
+    new["y"] = new["y"].where(new.index < 100, "NA")
+    result = shiftkit.monitor(source, "y", new, "day", predictions="score", weights="uniform")
+    assert list(result.frame["labelled"]) == [labelled]

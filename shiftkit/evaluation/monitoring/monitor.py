@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, collecting, listing, warn
-from shiftkit.data.missing import blanked_table
+from shiftkit.data.missing import blanked_table, read_codes
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table, as_table, per_row
 from shiftkit.evaluation.estimation.estimate import estimated, source_table, unshared, weights_for_estimates
@@ -59,7 +59,8 @@ def monitor(
     """
     table, new = source_table(X, predictions, y), as_table(new_rows, "the new rows")
     asked = list(metrics) if isinstance(metrics, list | tuple) and metrics else [metrics or None]
-    column, dates = column_of_periods(by, new), settings.get("dates")
+    blanked = blanked_table(new, read_codes(settings.get("missing")))
+    column, dates = column_of_periods(by, blanked), settings.get("dates")
     reserved = [match_column(str(column.name), table.columns), *unshared(predictions, table, new.columns)]
     if isinstance(dates, Mapping):
         settings["dates"] = {name: form for name, form in dates.items() if name != column.name}
@@ -73,7 +74,7 @@ def monitor(
         table, changed = held_source(problem, table)
         labels, rows = problem.outcome(per_row(y, table, "y")), blanked_table(table, problem.missing)
         pattern = dates.get(column.name) if isinstance(dates, Mapping) else None
-        periods = periods_of(new, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
+        periods = periods_of(blanked, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
         scorer = scorer_of(X, rows, labels, asked, model, predictions, threshold=threshold, positive=positive)
         chosen = {metric.name: metric for metric in map(scorer.metric, asked)}
         floors, shared = _floors(floor, list(chosen)), shared | changed | {"random_state": problem.seed}
@@ -133,7 +134,8 @@ class _Job:
         """A line for each metric, the warnings and the weights. One period's failure does not cost the others."""
         rows, weights, size = period
         arrived = match_column(self.label, rows.columns)
-        labels = arrived if arrived and not is_blank(rows.column(arrived)).all() else None
+        classes = () if self.scorer.classes is None else self.scorer.classes
+        labels = arrived if arrived and not is_blank(rows.column(arrived), lambda: classes).all() else None
         target = Sample(rows, weights, partial=True, labels=labels)
         lines = [{"metric": m.name, "rows": size, "labelled": 0, "shifted": [], "error": ""} for m in self.metrics]
         with collecting(quiet=True) as messages:
