@@ -64,6 +64,7 @@ def test_a_period_that_cannot_be_weighed_breaches_the_floor_and_costs_no_other()
         (["2026-01-04", "2026-01-05 23:59", "2026-01-11", None], "week", ["2025-12-29", "2026-01-05", "(missing)"]),
         (["13/02/2026", "01/03/2026"], None, ["2026-02", "2026-03"]),
         (pd.to_datetime(["2026-03-01 00:30+09:00"]), "day", ["2026-03-01"]),
+        (["2026-03-01T00:30:00+09:00", "2026-03-31 23:30 -0500", "2026-03-09T10:00Z"], None, ["2026-03"]),
         (["Mar", "Jan", "Feb"], None, ["Jan", "Feb", "Mar"]),
         ([10, 9], None, ["9", "10"]),
     ],
@@ -94,3 +95,8 @@ def test_na_is_no_label_unless_it_is_a_class(bad, labelled):
     new["y"] = new["y"].where(new.index < 100, "NA")
     result = shiftkit.monitor(source, "y", new, "day", predictions="score", weights="uniform")
     assert list(result.frame["labelled"]) == [labelled]
+
+
+def test_rows_without_a_period_are_not_the_latest():
+    result = monitored(NEW[:200].assign(day=[1, 99] * 100), missing={"day": 99})
+    assert (list(result.frame["period"]), result.last) == (["1", "(missing)"], "1")

@@ -25,6 +25,7 @@ from shiftkit.problem.parts import held_source
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
+from shiftkit.shifts.balance import MISSING_LEVEL
 from shiftkit.targets.combined import is_blank
 from shiftkit.targets.sample import Sample
 from shiftkit.weighing.result import Weights
@@ -83,7 +84,8 @@ def monitor(
         lines, where, last = [], defaultdict(list), None
         for name, (own, messages, weighed) in zip(periods, run(tasks, n_jobs, "Monitoring"), strict=True):
             lines += [{"period": name, **line} for line in own]
-            last = (weighed, name) if weighed else last
+            if weighed and not (last and name == MISSING_LEVEL):
+                last = weighed, name
             for message in messages:
                 where[message].append(name)
         if last is None:

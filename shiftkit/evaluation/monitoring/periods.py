@@ -14,6 +14,7 @@ from shiftkit.data.dates import Dates
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.levels import factorize
 from shiftkit.data.tables import MemoryTable, Table, per_row
+from shiftkit.data.text import as_text
 from shiftkit.data.thinning import Grouped, draw, held_rows, is_large, warn_of_thinning
 from shiftkit.shifts.balance import MISSING_LEVEL
 from shiftkit.targets.combined import is_blank
@@ -21,6 +22,7 @@ from shiftkit.targets.combined import is_blank
 EVERY = ("day", "week", "month")
 _MOST_PERIODS = 1000  # Nearly three years of days. More suggests an amount or an id, and each costs a weighing.
 _HELD_TOGETHER = 2  # Times the rows that can be worked on at once: those of the other periods only wait.
+_ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:[+-]\d\d(?::?\d\d)?|Z)$"
 
 Cut = Callable[[pd.Series], tuple[Array, list[str]]]
 
@@ -94,13 +96,16 @@ def _cut_for(column: pd.Series, every: str | None, pattern: str | None) -> Cut:
     if every is not None and every not in EVERY:
         raise ShiftkitError(f'Dates cannot be cut by "{every}". {suggestion(every, EVERY)}')
     if every or pattern or kind_of(column) == "date":
+        pattern = pattern and re.sub(r" ?%z$", "", pattern)
         return partial(_cut_dates, Dates.of(_local(column), pattern), every or "month")
     return factorize
 
 
 def _local(column: pd.Series) -> pd.Series:
     """A month is that of the place where the rows were logged."""
-    return column.dt.tz_localize(None) if getattr(column.dtype, "tz", None) else column
+    if column.dtype.kind in "biufmM":
+        return column.dt.tz_localize(None) if getattr(column.dtype, "tz", None) else column
+    return as_text(column).str.replace(_ZONE, r"\1", regex=True)
 
 
 def _cut_dates(reader: Dates, every: str, column: pd.Series) -> tuple[Array, list[str]]:
