@@ -150,6 +150,7 @@ METRICS = {
         Metric("average-precision", partial(_over_classes, _average_precision), "ranks", by_class=True),
     )
 }
+_LOSS_WORDS = {"loss", "error", "deviance", "cost"}  # By scikit-learn's custom, such a function is better when lower.
 _SYNONYMS = {"roc-auc": "auc", "r-squared": "r2", "r²": "r2"}
 
 
@@ -157,7 +158,8 @@ def metric_of(given: Any) -> Metric:
     """From its name, or from a function of (truth, outputs, sample_weight=)."""
     if callable(given):
         name = getattr(getattr(given, "func", given), "__name__", type(given).__name__)
-        return Metric(name, partial(_of_function, given, name), "anything", (-np.inf, np.inf))
+        is_loss = bool(_LOSS_WORDS & set(name.lower().split("_")))
+        return Metric(name, partial(_of_function, given, name), "anything", (-np.inf, np.inf), is_loss)
     name = str(given).lower().replace("_", "-").replace(" ", "-")
     if (name := _SYNONYMS.get(name, name)) not in METRICS:
         raise ShiftkitError(f'There is no metric "{given}". {suggestion(name, METRICS)}')

@@ -1,6 +1,7 @@
 """A model's metrics from period to period."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,16 @@ def test_periods_come_in_their_order(cells, every, names):
 def test_a_floor_must_name_its_metric():
     with pytest.raises(ShiftkitError, match="which metric"):
         monitored(NEW, metrics=["auc", "f1"], floor=0.5)
+    with pytest.raises(ShiftkitError, match="between 0 and 1, not 80"):
+        monitored(NEW, floor=80)
+
+
+def test_functions_of_one_name_are_all_kept_and_an_error_is_better_when_low():
+    def cost(truth, y_pred, sample_weight, price=1):
+        return price * np.average(truth != y_pred, weights=sample_weight)
+
+    result = monitored(NEW[:200], metrics=[cost, partial(cost, price=10)], floor={"cost": 1, "cost 2": 1})
+    assert list(result.breaches["metric"]) == ["cost 2"]
 
 
 def test_the_command_fails_below_a_floor_and_still_writes_its_page(cli):

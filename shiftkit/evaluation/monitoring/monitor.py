@@ -1,9 +1,9 @@
 """`monitor`: a model's metrics in each period or segment of new rows, before their labels arrive."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -77,8 +77,8 @@ def monitor(
         pattern = dates.get(column.name) if isinstance(dates, Mapping) else None
         periods = periods_of(blanked, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
         scorer = scorer_of(X, rows, labels, asked, model, predictions, threshold=threshold, positive=positive)
-        chosen = {metric.name: metric for metric in map(scorer.metric, asked)}
-        floors, shared = _floors(floor, list(chosen)), shared | changed | {"random_state": problem.seed}
+        chosen = _by_name(map(scorer.metric, asked))
+        floors, shared = _floors(floor, chosen), shared | changed | {"random_state": problem.seed}
         job = _Job(table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name))
         tasks = [partial(job.period, period) for period in periods.values()]
         lines, where, last = [], defaultdict(list), None
@@ -103,9 +103,19 @@ def monitor(
     )
 
 
-def _floors(floor: float | Mapping[str, float] | None, names: Sequence[str]) -> dict[str, float]:
+def _by_name(metrics: Iterable[Metric]) -> dict[str, Metric]:
+    """Functions that share a name, as lambdas do, are numbered."""
+    chosen: dict[str, Metric] = {}
+    for number, metric in enumerate(metrics, 1):
+        name = metric.name if chosen.get(metric.name, metric) is metric else f"{metric.name} {number}"
+        chosen[name] = metric if name == metric.name else replace(metric, name=name)
+    return chosen
+
+
+def _floors(floor: float | Mapping[str, float] | None, metrics: Mapping[str, Metric]) -> dict[str, float]:
     if floor is None:
         return {}
+    names = list(metrics)
     if not isinstance(floor, Mapping):
         if len(names) > 1:
             raise ShiftkitError(
@@ -115,6 +125,10 @@ def _floors(floor: float | Mapping[str, float] | None, names: Sequence[str]) -> 
     floors = {name if name in names else metric_of(name).name: float(value) for name, value in floor.items()}
     if strangers := set(floors) - set(names):
         raise ShiftkitError(f"There is a floor for {listing(sorted(strangers))}, but the metrics are {listing(names)}.")
+    for name, value in floors.items():
+        least, most = metrics[name].limits
+        if not least <= value <= most:
+            raise ShiftkitError(f"The floor of {name} must be between {least:g} and {most:g}, not {value:g}.")
     return floors
 
 
