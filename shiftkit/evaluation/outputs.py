@@ -9,18 +9,22 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array
-from shiftkit.base.errors import ShiftkitError, blaming, flag, listing, suggestion, warn
+from shiftkit.base.errors import ShiftkitError, blaming, collecting, flag, listing, suggestion, warn
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.labels import classes_of, infer_task, read_label, refuse_missing
 from shiftkit.data.levels import UNKNOWN, factorize, level_text, match_levels
 from shiftkit.data.missing import blanked_table
 from shiftkit.data.numbers import to_numbers
-from shiftkit.data.places import match_column
+from shiftkit.data.places import match_column, place
 from shiftkit.data.rows import Rows
 from shiftkit.data.sparse import is_packed, matrix_of
 from shiftkit.data.tables import Table, is_dask_frame, per_row
 from shiftkit.evaluation.metrics import METRICS, Metric, Outputs, metric_of
 from shiftkit.learning.models import ShiftModel, fingerprint
+from shiftkit.problem.problem import copied_column
+
+_BEYOND_CHANCE = 3  # Standard errors.
+_ROUNDING = 1e-6  # Of a probability in single precision.
 
 
 class Scorer(ABC):
@@ -35,6 +39,8 @@ class Scorer(ABC):
 
     def __init__(self, label: str, threshold: float | None, positive: Any) -> None:
         self.label, self.threshold, self.positive = label, threshold, None
+        if threshold is not None and np.isnan(threshold):
+            raise ShiftkitError("The threshold must be a number, not nan.")
         if self.classes is None:
             if threshold is not None or positive is not None:
                 raise ShiftkitError("A threshold and a positive class go with a classifier, and this predicts amounts.")
@@ -71,7 +77,11 @@ class Scorer(ABC):
         known = [name for name, metric in METRICS.items() if metric.needs in self.gives]
         metric = metric_of(known[0] if given is None else given)
         if metric.name not in known and metric.needs != "anything":
-            hint = f"Scores that are no probabilities need a {flag('threshold')}." * (self.gives == ("ranks",))
+            hint = ""
+            if "ranks" in self.gives and metric.needs == "probabilities":
+                hint = "It takes probabilities, and these scores are not all between 0 and 1."
+            elif self.gives == ("ranks",):
+                hint = f"Scores that are no probabilities need a {flag('threshold')}."
             raise ShiftkitError(f'This model has no metric "{given}". {hint or suggestion(metric.name, known)}')
         return metric
 
@@ -109,7 +119,11 @@ class FittedModel(Scorer):
             raise ShiftkitError("The model must be a fitted estimator, such as `fit` or `load` returns.")
         self.model, self.classes, self._order = model, getattr(model, "classes_", None), table.columns
         if self.classes is not None:
-            self.gives = ("probabilities", "ranks", "decisions") if hasattr(model, "predict_proba") else ("decisions",)
+            self.gives = ("decisions",)
+            if hasattr(model, "predict_proba"):
+                self.gives = ("probabilities", "ranks", "decisions")
+            elif hasattr(model, "decision_function") and len(self.classes) == 2:
+                self.gives = ("ranks", "decisions")
         if threshold is not None and self.gives == ("decisions",):
             raise ShiftkitError("This model gives no probabilities to hold against a threshold.")
         super().__init__(str(labels.name), threshold, positive)
@@ -148,7 +162,9 @@ class FittedModel(Scorer):
         with blaming("The model"):
             if self.classes is None:
                 return Outputs(np.ravel(model.predict(rows)).astype(np.float64))
-            chances = np.asarray(model.predict_proba(rows)) if "ranks" in self.gives else None
+            chances = np.asarray(model.predict_proba(rows)) if "probabilities" in self.gives else None
+            if self.gives == ("ranks", "decisions"):
+                chances = np.outer(model.decision_function(rows), [-1, 1])
             if chances is not None and isinstance(model, ShiftModel):
                 return self.decided(chances)
             decisions = np.asarray(model.predict(rows))[:, None] == self.classes
@@ -167,15 +183,35 @@ class Logged(Scorer):
         threshold: float | None,
         positive: Any,
     ) -> None:
-        self.columns = [table.find(name) for name in logged_names(given, table)]
+        names = [copied_column(given, table)] if isinstance(given, pd.Series) else logged_names(given, table)
+        self.columns = [table.find(name) for name in names if name]
         parts = self.columns or (list(np.asarray(given).T) if np.ndim(given) == 2 else [given])
         logged = [per_row(part, table, "predictions") for part in parts]
         needs = {metric_of(metric).needs for metric in metrics if metric is not None} - {"anything"}
-        if needs - {"values"} or (not needs and infer_task(labels, None) == "classification"):
+        if needs - {"values"} or (not needs and _are_classes(labels, logged)):
             self.classes = classes_of(read_label(labels), str(labels.name))
+            at = match_levels(list(map(level_text, self.classes)), self.columns, merge=False)[:-1]
+            if len(at) == len(logged) and (at >= 0).all():  # Each column bears the name of its class.
+                self.columns, logged = [self.columns[each] for each in at], [logged[each] for each in at]
         super().__init__(str(labels.name), threshold, positive)
         self.gives = self._kind(logged, self.label)
+        self._takes_chances = "probabilities" in needs or None in metrics
         self.source = self.judged(self._read(logged), labels)
+        if "ranks" in self.gives:
+            self._warn_of_reversal(len(logged))
+
+    def _warn_of_reversal(self, n_columns: int) -> None:
+        """Scores that fall as their class gets likelier are most often those of another class."""
+        assert self.classes is not None
+        for at in range(len(self.classes)) if n_columns > 1 or self.positive is None else [self.positive]:
+            scores, real = self.source.values[:, at], self.source.truth[:, at]
+            if np.ptp(scores) and real.any() and np.corrcoef(scores, real)[0, 1] * len(real) ** 0.5 < -_BEYOND_CHANCE:
+                advice = f"If they are for the other class, name it with {flag('positive')}."
+                warn(
+                    f'The scores were taken to be for "{self.classes[at]}", but are lower in the rows of that class. '
+                    + (advice if n_columns == 1 else f"Give the columns in the order {listing(self.classes)}.")
+                )
+                return
 
     def outputs(self, table: Table) -> Outputs | None:
         logged = self.columns and all(match_column(name, table.columns) for name in self.columns)
@@ -219,9 +255,27 @@ class Logged(Scorer):
         refuse_missing(logged[0], np.asarray(np.isnan(values).any(axis=1)), "prediction")
         if self.classes is None:
             return Outputs(values[:, 0])
+        if "probabilities" in self.gives and (stray := np.abs(values - 0.5) > 0.5 + _ROUNDING).any():
+            column = logged[at := int(stray.any(axis=0).argmax())]
+            fault = f'The scores "{column.name}" were taken as probabilities, but some lie outside 0 to 1'
+            if self._takes_chances:
+                raise ShiftkitError(f"{fault}, first at {place(column, stray[:, at])}.")
+            warn(f"{fault}. Check that all are on one scale.")
         if len(logged) == 1:
             values = np.c_[1 - values, values] if self.positive else np.c_[values, 1 - values]
         return self.decided(values)
+
+
+def _are_classes(labels: pd.Series, logged: Sequence[pd.Series]) -> bool:
+    """A few whole numbers, such as ratings, are amounts if their one prediction is no whole number."""
+    with collecting(quiet=True) as doubts:
+        classes = infer_task(labels, None) == "classification"
+    if not doubts or len(logged) > 1:
+        return classes
+    if kind_of(logged[0]) == "number" and (np.nan_to_num(to_numbers(logged[0], advice="")) % 1).any():
+        return False
+    warn(f'The whole numbers of "{labels.name}" were taken as classes. For amounts, name a metric such as rmse.')
+    return True
 
 
 def logged_names(predictions: Any, table: Table) -> list[str]:
@@ -239,5 +293,9 @@ def scorer_of(
     if (model is None) == (predictions is None):
         raise ShiftkitError(f"A metric needs a model: give either {flag('model')} or {flag('predictions')}.")
     if model is None:
-        return Logged(predictions, table, labels, metrics, **decision)
-    return FittedModel(model, X, table, labels, **decision)
+        scorer: Scorer = Logged(predictions, table, labels, metrics, **decision)
+    else:
+        scorer = FittedModel(model, X, table, labels, **decision)
+    if "probabilities" in scorer.gives and not 0 <= (scorer.threshold or 0) <= 1:
+        warn(f"The threshold of {scorer.threshold:g} lies outside 0 to 1, though the scores are probabilities.")
+    return scorer

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 
 import shiftkit
@@ -109,3 +109,29 @@ def test_published_shares_of_the_classes_set_the_level_of_the_labels():
     known = Sample(target[["score"]], moments=Moments(shares={"y": {"yes": 80, "no": 20}}))
     result = shiftkit.estimate(source, "y", known, "uniform", predictions="score", metric="precision", threshold=0)
     assert result.value == pytest.approx(0.8)
+
+
+def test_scores_for_another_class_are_noticed_or_matched_by_name():
+    assert "--positive" in estimated("auc", positive="no").warnings[0]
+    assert not estimated("auc").warnings
+    rows = ROWS.assign(yes=ROWS["score"], no=1 - ROWS["score"])
+    result = shiftkit.estimate(rows, "y", None, predictions=["yes", "no"], metric="auc")
+    assert result.value == pytest.approx(REFERENCES["auc"]())
+
+
+def test_a_targets_scores_on_another_scale_are_no_probabilities():
+    target = Sample(ROWS[["x"]].assign(score=100 * ROWS["score"]))
+    with pytest.raises(ShiftkitError, match="outside 0 to 1, first at row 0"):
+        shiftkit.estimate(ROWS, "y", target, "uniform", predictions=ROWS["score"], columns=["x"])
+
+
+def test_ratings_with_predictions_between_them_are_amounts():
+    stars = ROWS["amount"].clip(-2, 2).round()
+    result = shiftkit.estimate(ROWS, stars.to_numpy(), None, predictions="x")
+    assert (result.value, result.warnings) == (pytest.approx(metrics.mean_squared_error(stars, ROWS["x"])), [])
+
+
+def test_a_decision_function_gives_ranks():
+    model = RidgeClassifier().fit(ROWS[["x"]], REAL)
+    result = shiftkit.estimate(ROWS[["x"]], REAL, None, model=model, metric="auc")
+    assert result.value == pytest.approx(metrics.roc_auc_score(REAL, ROWS["x"]))
