@@ -182,10 +182,17 @@ def _of_function(function: Callable[..., Any], name: str, rows: Outputs, shares:
         outputs = said if list(inspect.signature(function).parameters)[1:2] == ["y_pred"] else outputs
     with blaming(f'The metric "{name}"', "It must take the truth, the outputs and sample_weight."):
         value, influence = float(function(truth, outputs, sample_weight=shares)), np.empty(len(shares))
+
+        def slope(toward: Array, step: float) -> float:
+            more = (shares + 1e-3 / len(shares)) * toward
+            moved = function(truth, outputs, sample_weight=(1 - step) * shares + step * more / more.sum())
+            return float(moved - value) / step
+
+        # A quantile moves in jumps, and shows its slope only over a step as large as the sample's own noise.
+        near, far = (slope((1.0 + cells) ** 2, step) for step in (_STEP, 2 * _STEP))
+        step = _STEP if abs(near - far) < abs(near) / 10 else float(shares @ shares) ** 0.5
         for cell in np.unique(cells):
-            more = (shares + 1e-3 / len(shares)) * (cells == cell)
-            moved = function(truth, outputs, sample_weight=(1 - _STEP) * shares + _STEP * more / more.sum())
-            influence[cells == cell] = (moved - value) / _STEP
+            influence[cells == cell] = slope(cells == cell, step)
     return np.asarray(value + influence - shares @ influence)
 
 

@@ -135,3 +135,11 @@ def test_a_decision_function_gives_ranks():
     model = RidgeClassifier().fit(ROWS[["x"]], REAL)
     result = shiftkit.estimate(ROWS[["x"]], REAL, None, model=model, metric="auc")
     assert result.value == pytest.approx(metrics.roc_auc_score(REAL, ROWS["x"]))
+
+
+@pytest.mark.parametrize("n", [299, 300])
+def test_a_function_that_moves_in_jumps_gets_the_bootstraps_error(n):
+    rows, function = ROWS[:n], metrics.median_absolute_error
+    errors = np.random.default_rng(0).choice((rows["amount"] - rows["x"]).abs(), (500, n))
+    result = shiftkit.estimate(rows, "amount", None, predictions="x", metric=function)
+    assert result.standard_error == pytest.approx(np.median(errors, axis=1).std(), rel=0.3)
