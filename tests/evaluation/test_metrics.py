@@ -143,3 +143,7 @@ def test_a_function_that_moves_in_jumps_gets_the_bootstraps_error(n):
     errors = np.random.default_rng(0).choice((rows["amount"] - rows["x"]).abs(), (500, n))
     result = shiftkit.estimate(rows, "amount", None, predictions="x", metric=function)
     assert result.standard_error == pytest.approx(np.median(errors, axis=1).std(), rel=0.3)
+
+
+def test_a_perfect_metric_has_a_warning_for_its_interval():
+    assert "no width" in estimated("recall", threshold=0).warnings[0]

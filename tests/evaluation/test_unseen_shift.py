@@ -88,3 +88,17 @@ def test_it_all_goes_through_the_command_line(cli):
     assert all(
         text in Path("r.html").read_text() for text in ("Tipping point for 31000", "Plausible range", "unmeasured")
     )
+
+
+def test_gaps_in_an_outcome_leave_its_ranges_as_those_of_the_answers(source):
+    rows, figures = source.assign(noise=np.random.default_rng(0).normal(size=400)), Moments(means={"age": 42})
+    padded = pd.concat([rows, *[rows.assign(noise=np.nan)] * 9], ignore_index=True)
+    alone, among_gaps = (shiftkit.estimate(each, "noise", figures) for each in (rows, padded))
+    assert np.ptp(among_gaps.plausible) == pytest.approx(np.ptp(alone.plausible), rel=0.05)
+    assert among_gaps.bounds(20) == pytest.approx(alone.bounds(20), rel=0.05)
+
+
+def test_a_figure_that_was_given_needs_no_labels(source):
+    result = shiftkit.estimate(source, "age", Moments(means={"age": 42}), level=0.999)
+    assert (result.standard_error, result.labels_to_halve) == (0, None)
+    assert "(99.9% interval 42 to 42;" in result.verdict

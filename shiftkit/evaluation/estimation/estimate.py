@@ -24,11 +24,14 @@ from shiftkit.problem.parts import hold
 from shiftkit.problem.problem import Problem, copied_column, posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import Settings, takes
+from shiftkit.targets.intervals import Linearised
 from shiftkit.targets.target import Target
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import find_weights
 
 _MOST_CLASSES = 100  # A bound on cost. Among more, one that a sample misses bears on no metric.
+_ROUNDING = 1e-14  # Of a ratio of sums.
+_EXPLAINED = 1e-8  # Of the scores' range: what a regression leaves of an outcome that the figures give outright.
 
 
 @takes(Settings)
@@ -150,7 +153,11 @@ def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str
     """One statistic, from all that is known of the target."""
     (mean, labelled_scores), known = statistic.in_target(weights), weights.target.labelled
     assumes = weights.target.assumption(f'"{outcome}"', weights.depends_on_label)
-    (unweighted, varies), method = statistic.in_source(weights), mean.method
+    (unweighted, reach), method = statistic.in_source(weights), mean.method
+    varies = reach > (rounding := _ROUNDING * abs(unweighted))
+    by_figures = weights.target.shows_target and len(weights.shift.sides) == 1
+    if by_figures and varies and max(mean.mean.standard_error, np.ptp(mean.residuals)) < _EXPLAINED * reach:
+        mean = replace(mean, mean=Linearised(mean.mean.value, []), residuals=0 * mean.residuals, is_published=True)
     if known and labelled_scores is not None and not mean.is_published:
         residuals = labelled_scores - (mean.mean.value if mean.expected is None else mean.expected[known.positions])
         # A few labels can miss a tail, so that their variance is pooled with the source's if that is larger.
@@ -164,7 +171,7 @@ def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str
         ranges, n_labelled = unseen.ranges(weights, mean, level), 0
     if mean.is_published:
         assumes = "The published figure is right."
-    elif not varies and not ranges.standard_error:
+    elif not varies and ranges.standard_error <= rounding:
         warn(f"Every row gives {unweighted:g}, so the interval has no width. Rarer values may exist in the target.")
     value, low, high, least, most = np.clip(
         [ranges.value, *ranges.interval, *ranges.plausible], *statistic.limits

@@ -63,7 +63,7 @@ class Estimate(Result):
     def verdict(self) -> str:
         interval, plausible = _span(self.low, self.high), _span(*self.plausible)
         sentences = [
-            f"In the target, {self.name} is {number(self.value, _DIGITS)} ({self.level:.0%} interval {interval}; "
+            f"In the target, {self.name} is {number(self.value, _DIGITS)} ({self.level * 100:g}% interval {interval}; "
             f"plausible range {plausible}); in the source it is {number(self.unweighted, _DIGITS)}."
         ]
         if notice := self.weights.uncovered_notice:

@@ -35,8 +35,8 @@ class Statistic(ABC):
     """Rows without a value."""
 
     @abstractmethod
-    def in_source(self, weights: Weights) -> tuple[float, bool]:
-        """Its value under the design weights alone, and whether the rows' scores vary."""
+    def in_source(self, weights: Weights) -> tuple[float, float]:
+        """Its value under the design weights alone, and the range of the rows' scores."""
 
     @abstractmethod
     def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
@@ -54,9 +54,9 @@ class _Held(Statistic):
     def for_blocks(self, table: Table) -> Blockwise:
         """What it takes to find the same statistic in a longer table."""
 
-    def in_source(self, weights: Weights) -> tuple[float, bool]:
+    def in_source(self, weights: Weights) -> tuple[float, float]:
         scores = self.scores(design_weights := weights.shift.source.weights)
-        return float(np.average(scores, weights=design_weights)), bool(np.ptp(scores))
+        return float(np.average(scores, weights=design_weights)), float(np.ptp(scores))
 
 
 class Mean(_Held):
@@ -75,7 +75,21 @@ class Mean(_Held):
     def in_target(self, weights: Weights) -> tuple[TargetMean, Vector | None]:
         known = weights.target.labelled
         theirs = None if known is None else to_numbers(known.values, FOR_A_SHARE)
-        return weights.target.best_mean(weights, self.scores(weights.values)), theirs
+        mean = weights.target.best_mean(weights, scores := self.scores(weights.values))
+        if self.unanswered and not mean.is_published:
+            both = weights.values, weights.shift.source.weights
+            mean = among_answers(replace(mean, sampled=both), scores, ~np.isnan(self.values))
+        return mean, theirs
+
+
+def among_answers(mean: TargetMean, scores: Vector, answered: Array) -> TargetMean:
+    """With the residuals of the answers themselves. Their scores are stretched to make up for the gaps."""
+    assert mean.sampled
+    weights, design_weights = mean.sampled
+    stretch = np.average(~answered, weights=weights) * (scores - np.average(scores, weights=weights))
+    return replace(
+        mean, residuals=(mean.residuals - stretch)[answered], sampled=(weights[answered], design_weights[answered])
+    )
 
 
 def _answers(name: str, table: Table) -> Outputs:

@@ -15,7 +15,7 @@ from shiftkit.data.rows import Rows, total
 from shiftkit.data.spilled import gathered, taken
 from shiftkit.data.tables import BLOCK_ROWS, Table
 from shiftkit.data.thinning import Grouped, draw
-from shiftkit.evaluation.estimation.statistics import Mean, ModelMetric, Statistic
+from shiftkit.evaluation.estimation.statistics import Mean, ModelMetric, Statistic, among_answers
 from shiftkit.evaluation.metrics import Outputs
 from shiftkit.evaluation.survey.figures import Figures
 from shiftkit.targets.adjustment import Adjustment, Terms, beside, carrying
@@ -58,7 +58,7 @@ class Streamed(Statistic):
             self.unanswered = int(drawn.sizes[_GAP])
             self.limits = (-np.inf, np.inf) if drawn.sizes[_OTHER] else (0.0, 1.0)
         self._sample, self._stands_for = self._rows.take(drawn.positions), drawn.stands_for
-        outputs = read(self._sample.table)
+        outputs, self._answered = read(self._sample.table), drawn.codes != _GAP
         both = zip(_both_weights(self._sample) * self._stands_for, *sums[0], strict=True)
         shares = [_calibrated(*each, drawn.codes, _parts(centre, outputs)) for each in both]
         self._shares = shares[0].clip(0), shares[1].clip(0)
@@ -72,8 +72,8 @@ class Streamed(Statistic):
         scores = gathered(centred(), len(table))
         self._rows, self._scores = carrying(self._rows, {"score": scores}), taken(scores, drawn.positions)
 
-    def in_source(self, weights: Weights) -> tuple[float, bool]:
-        return self._unweighted, bool(np.ptp(self._scores))
+    def in_source(self, weights: Weights) -> tuple[float, float]:
+        return self._unweighted, float(np.ptp(self._scores))
 
     def in_target(self, weights: Weights) -> tuple[TargetMean, None]:
         panel, carriers = partial(_panel, _ROUNDING * np.ptp(self._scores)), sparse.csc_array([[0.0], [0.0], [1.0]])
@@ -95,7 +95,8 @@ class Streamed(Statistic):
             warn(f"The estimate {UNSEEN_NOISE}")
         method = "weighted" if weights.target.takes_as_fixed(weights) else "calibrated"
         own = residuals(carrying(self._sample, {"score": self._scores}))
-        return TargetMean(f"{method} mean", mean, own, sampled=self._shares), None
+        result = TargetMean(f"{method} mean", mean, own, sampled=self._shares)
+        return among_answers(result, self._scores, self._answered) if self.unanswered else result, None
 
 
 def _centre(rows: Outputs) -> float:

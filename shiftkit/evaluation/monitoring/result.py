@@ -85,7 +85,7 @@ class Monitoring(Result):
         facts = {
             "Periods": f"{len(sizes):,}, with {counted(int(sizes.sum()), 'row')} in all",
             "Assumes": assumes,
-            "Interval": f"{self.level:.0%}, for sampling noise alone.",
+            "Interval": f"{self.level * 100:g}%, for sampling noise alone.",
             "Plausible range": "Also allows for a shift that the features do not show. With labels, it rests on those.",
         }
         return facts | ({"Not compared": listing(self.weights.left_out)} if self.weights.left_out else {})
