@@ -108,11 +108,14 @@ def monitor(label: str, by: str, metric: tuple[str, ...], output: Path | None, *
     """Estimate a model's metrics in each period of NEW_ROWS, from the labelled rows of SOURCE."""
     from shiftkit.cli.job import started
     from shiftkit.data.tables import MemoryTable
+    from shiftkit.files.formats import format_of
     from shiftkit.files.writing import write_rows
 
     if bool(given["model"]) == bool(given["predictions"]):
         raise click.UsageError("Give either --model MODEL or --predictions COL.")
     with started() as job:
+        if output:
+            format_of(output, writing=True)
         own = {"metrics": metric, "every": given["every"], "floor": given["floor"], **_scored(given), **job.shared}
         result = shiftkit.monitor(job.table("source"), label, job.table("rows"), by, **own)
         if output:

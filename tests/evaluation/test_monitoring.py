@@ -111,3 +111,11 @@ def test_na_is_no_label_unless_it_is_a_class(bad, labelled):
 def test_rows_without_a_period_are_not_the_latest():
     result = monitored(NEW[:200].assign(day=[1, 99] * 100), missing={"day": 99})
     assert (list(result.frame["period"]), result.last) == (["1", "(missing)"], "1")
+
+
+def test_what_plays_no_part_is_named():
+    source, new = (rows[:200].assign(shop=["a", "b"] * 100) for rows in (SOURCE, NEW[["x"]]))
+    result = shiftkit.monitor(source, "y", new, "shop", predictions="score", weights="uniform")
+    assert 'The new rows lack "score"' in result.warnings[0]
+    assert 'these values of "shop"' in result.warnings[1]
+    assert result.facts()["Positive class"] == '"1"'

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, collecting, listing, warn
+from shiftkit.data.levels import factorize, level_text, match_levels
 from shiftkit.data.missing import blanked_table, read_codes
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table, as_table, per_row
@@ -19,7 +20,7 @@ from shiftkit.evaluation.estimation.statistics import ModelMetric, Scored
 from shiftkit.evaluation.metrics import Metric, metric_of
 from shiftkit.evaluation.monitoring.periods import Period, column_of_periods, periods_of
 from shiftkit.evaluation.monitoring.result import COLUMNS, Monitoring
-from shiftkit.evaluation.outputs import Scorer, scorer_of
+from shiftkit.evaluation.outputs import Logged, Scorer, scorer_of
 from shiftkit.parallel.tasks import run
 from shiftkit.problem.parts import held_source
 from shiftkit.problem.problem import posed
@@ -77,6 +78,7 @@ def monitor(
         pattern = dates.get(column.name) if isinstance(dates, Mapping) else None
         periods = periods_of(blanked, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
         scorer = scorer_of(X, rows, labels, asked, model, predictions, threshold=threshold, positive=positive)
+        _warn_of_unused(scorer, table, new, str(column.name), list(periods))
         chosen = _by_name(map(scorer.metric, asked))
         floors, shared = _floors(floor, chosen), shared | changed | {"random_state": problem.seed}
         job = _Job(table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name))
@@ -98,9 +100,23 @@ def monitor(
         **scorer.recipe(),
     )  # fmt: skip
     recipe["arguments"] = "X, y, new_rows"
-    return Monitoring(
-        pd.DataFrame(lines, columns=list(COLUMNS)), chosen, floors, level, *last, recipe, problem.warnings
-    )
+    frame, classes = pd.DataFrame(lines, columns=list(COLUMNS)), scorer.classes
+    positive = None if classes is None or scorer.positive is None else level_text(classes[scorer.positive])
+    return Monitoring(frame, chosen, floors, level, *last, recipe, problem.warnings, positive, threshold)
+
+
+def _warn_of_unused(scorer: Scorer, source: Table, new: Table, by: str, periods: list[str]) -> None:
+    lacking = [name for name in scorer.columns if not match_column(name, new.columns)]
+    if lacking or (isinstance(scorer, Logged) and not scorer.columns):
+        why = f"The new rows lack {listing(lacking)}" if lacking else "The predictions were not given by name"
+        warn(f"{why}, so the model's output in the new rows is unknown, and only the source's is used.")
+    if name := match_column(by, source.columns):
+        if (match_levels(periods, factorize(source.column(name))[1], merge=True) >= 0).sum() > 1:
+            warn(
+                f'The source has these values of "{name}" too, but that column is no feature, so the estimates do '
+                "not show if the model does worse in one of them for its own sake. To allow for that, give both "
+                "tables a copy of the column under another name."
+            )
 
 
 def _by_name(metrics: Iterable[Metric]) -> dict[str, Metric]:
@@ -171,6 +187,8 @@ class _Job:
 
     def _figures(self, statistic: ModelMetric) -> dict[str, Any]:
         result, observed = estimated(statistic, statistic.scored.weights, self.level, self.label, self.scorer), np.nan
+        if result.unseen:
+            warn(f"The model also uses {listing(result.unseen, 4)}, whose shift is not corrected.")
         with suppress(ShiftkitError):  # A few labels may all be of one class.
             observed = statistic.observed()
         names = "value", "low", "high", "plausible_low", "plausible_high", "labelled", "observed", "source"

@@ -1,5 +1,6 @@
 """The result of `monitor`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,9 @@ class Monitoring(Result):
     last: str
     recipe: dict[str, Any]
     warnings: list[str]
+    positive: str | None = None
+    """The class that scores, precision and recall are for."""
+    threshold: float | None = None
 
     @property
     def breaches(self) -> pd.DataFrame:
@@ -68,13 +72,20 @@ class Monitoring(Result):
 
     def lines(self, metric: str) -> list[tuple[str, ...]]:
         """One metric's periods, as the cells below HEADER."""
+        frame = self.frame[self.frame["metric"] == metric]
+        usual = frame["value"].abs().median()
+        decimals = max(3 - math.ceil(math.log10(usual)), 0) if 1e-9 < usual < math.inf else 3
+
+        def shown(*values: float) -> str:
+            return "" if pd.isna(values[0]) else " to ".join(f"{value:z,.{decimals}f}" for value in values)
+
         return [
             (
-                x.period, ", ".join(x.shifted[:3]) + ", …" * (len(x.shifted) > 3), f"{x.rows:,}", number(x.value, 3),
-                _span(x.low, x.high), _span(x.plausible_low, x.plausible_high), f"{x.labelled:,}" * bool(x.labelled),
-                number(x.observed, 3), "" if pd.isna(x.uncovered) else f"{x.uncovered:.0%}",
+                x.period, ", ".join(x.shifted[:3]) + ", …" * (len(x.shifted) > 3), f"{x.rows:,}", shown(x.value),
+                shown(x.low, x.high), shown(x.plausible_low, x.plausible_high), f"{x.labelled:,}" * bool(x.labelled),
+                shown(x.observed), "" if pd.isna(x.uncovered) else f"{x.uncovered:.0%}",
             )
-            for x in self.frame[self.frame["metric"] == metric].itertuples()
+            for x in frame.itertuples()
         ]  # fmt: skip
 
     def facts(self) -> dict[str, str]:
@@ -88,6 +99,9 @@ class Monitoring(Result):
             "Interval": f"{self.level * 100:g}%, for sampling noise alone.",
             "Plausible range": "Also allows for a shift that the features do not show. With labels, it rests on those.",
         }
+        if self.positive is not None:
+            above = "" if self.threshold is None else f", predicted by a score above {self.threshold:g}"
+            facts["Positive class"] = f'"{self.positive}"{above}'
         return facts | ({"Not compared": listing(self.weights.left_out)} if self.weights.left_out else {})
 
     def doubts(self) -> list[str]:
@@ -101,6 +115,9 @@ class Monitoring(Result):
         result: dict[str, Any] = to_json({
             "verdict": self.verdict,
             "level": self.level,
+            "positive": self.positive,
+            "threshold": self.threshold,
+            "not_compared": self.weights.left_out,
             "rows": self.frame.to_dict("records"),
             "floors": self.floors,
             "breaches": self.breaches[["period", "metric", "value"]].to_dict("records"),
