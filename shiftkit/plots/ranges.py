@@ -53,12 +53,14 @@ def over_time(result: Result, ax: Axes | None = None, *, metric: str | None = No
         ax.plot(at, lines["observed"], "x", color=canvas.TARGET, ms=7, label="Labelled rows")
     ax.axhline(lines["source"].max(), color=canvas.SOURCE, linewidth=1.4, linestyle=":", label="Source")
     if metric in result.floors:
-        ax.axhline(result.floors[metric], color=canvas.TARGET, linewidth=1, linestyle="--", label="Floor")
+        name = "Limit" if result.metrics[metric].is_loss else "Floor"
+        ax.axhline(result.floors[metric], color=canvas.TARGET, linewidth=1, linestyle="--", label=name)
     shown = lines["period"][:: math.ceil(len(lines) / _MOST_TICKS)]
     names = [canvas.shortened(name, max(10, 100 // len(shown))) for name in shown]
     ax.set_xticks(shown.index, names, fontsize="small", **canvas.LITERAL)
     ax.set_xlim(-0.5, len(lines) - 0.5)
     ax.set_ylabel(canvas.shortened(metric, 30), **canvas.LITERAL)
     canvas.number_ticks(ax.yaxis)
+    ax.locator_params(axis="y", nbins=8)
     canvas.legend(ax)
     return ax

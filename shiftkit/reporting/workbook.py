@@ -1,6 +1,7 @@
 """Figures as a file to hand on: a formatted workbook, or one long table."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ from shiftkit.files.writing import write_rows
 from shiftkit.problem.recipes import call_of, versions
 
 _SOFT, _RULE = "566170", Side("thin", color="8A94A0")  # The report's greys.
-_HEAD = {"font": Font(bold=True), "fill": PatternFill("solid", fgColor="E8EDF3")}
+_font = partial(Font, name="Calibri", size=11)  # That of a plain cell. A font without them falls back to another.
+_HEAD = {"font": _font(bold=True), "fill": PatternFill("solid", fgColor="E8EDF3")}
 _CENTRED, _RIGHT = Alignment("center", wrap_text=True), Alignment("right", "bottom", wrap_text=True)
 _WIDEST = 50  # Characters in a column, beyond which it would fill a screen.
 
@@ -40,6 +42,9 @@ def write_figures(result: Tabular, path: Path, *, verbatim: bool = False) -> Pat
         _crosstabs(book.create_sheet("Tables"), result)
     _long(book.create_sheet("Figures"), result.frame)
     _notes(book.create_sheet("Notes"), result)
+    for sheet in book:
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
     with replacing(path) as stream:
         book.save(stream)
     return path
@@ -62,8 +67,8 @@ def _fit(sheet: Any, column: int, texts: Iterable[Any], least: int) -> None:
 
 
 def _crosstabs(sheet: Any, result: Tables) -> None:
-    _put(sheet, 1, 1, result.verdict, font=Font(bold=True))
-    _put(sheet, 2, 1, result.key, font=Font(color=_SOFT))
+    _put(sheet, 1, 1, result.verdict, font=_font(bold=True))
+    _put(sheet, 2, 1, result.key, font=_font(color=_SOFT))
     row = 4
     for crosstab in result.crosstabs:
         row = _crosstab(sheet, crosstab, row) + 2
@@ -72,8 +77,6 @@ def _crosstabs(sheet: Any, result: Tables) -> None:
     for column in range(2, sheet.max_column + 1):
         _fit(sheet, column, [], max(longest + 3, 11))
     sheet.freeze_panes, sheet.sheet_view.showGridLines = "B1", False
-    sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
-    sheet.sheet_properties.pageSetUpPr.fitToPage = True
 
 
 def _crosstab(sheet: Any, crosstab: Crosstab, row: int) -> int:
@@ -95,14 +98,14 @@ def _crosstab(sheet: Any, crosstab: Crosstab, row: int) -> int:
     line(row + 1, ((group, {**_HEAD, "alignment": _RIGHT}) for group in crosstab.groups), bottom=_RULE)
     digits = "0.0%" if crosstab.is_share else "#,##0" + ("." + "0" * crosstab.decimals) * bool(crosstab.decimals)
     usual = {"number_format": f"{digits}_)"}
-    marked = {"number_format": f'{digits}"{MARK}"', "font": Font(italic=True, color=_SOFT)}
-    error = {"number_format": f'"("{digits}")"', "font": Font(size=9, color=_SOFT)}
+    marked = {"number_format": f'{digits}"{MARK}"', "font": _font(italic=True, color=_SOFT)}
+    error = {"number_format": f'"("{digits}")"', "font": _font(size=9, color=_SOFT)}
     for name, cells in crosstab.lines:
-        _put(sheet, row := row + 2, 1, name)
+        _put(sheet, row := row + 2, 1, name, alignment=Alignment(wrap_text=True))
         line(row, ((cell.value, marked if cell.few_rows else usual) for cell in cells))
         line(row + 1, ((cell.standard_error, error) for cell in cells))
-    _put(sheet, row := row + 2, 1, "Rows", font=Font(color=_SOFT), border=Border(top=_RULE))
-    counted = {"number_format": "#,##0_)", "font": Font(color=_SOFT)}
+    _put(sheet, row := row + 2, 1, "Rows", font=_font(color=_SOFT), border=Border(top=_RULE))
+    counted = {"number_format": "#,##0_)", "font": _font(color=_SOFT)}
     line(row, ((cell.rows, counted) for cell in crosstab.columns), top=_RULE)
     return row
 
@@ -114,6 +117,7 @@ def _long(sheet: Any, frame: pd.DataFrame) -> None:
             _put(sheet, row, column, value)
         _fit(sheet, column, [f"{name}  ", *frame[name]], 13)
     sheet.freeze_panes, sheet.auto_filter.ref = "A2", sheet.dimensions
+    sheet.print_title_rows = "1:1"
 
 
 def _notes(sheet: Any, result: Tabular) -> None:
@@ -121,7 +125,7 @@ def _notes(sheet: Any, result: Tabular) -> None:
     notes += [("Intervals", f"{result.level * 100:g}%, as low and high in the sheet Figures"), *result.facts().items()]
     notes += [("Source", Path(result.recipe["source"]).name), ("Call", call_of(result.recipe))]
     for row, (name, text) in enumerate([*notes, ("shiftkit", versions()["shiftkit"])], 1):
-        _put(sheet, row, 1, name, font=Font(bold=True), alignment=Alignment(vertical="top"))
+        _put(sheet, row, 1, name, font=_font(bold=True), alignment=Alignment(vertical="top"))
         _put(sheet, row, 2, text, alignment=Alignment(wrap_text=True, vertical="top"))
     _fit(sheet, 1, [name for name, _ in notes], 12)
     sheet.column_dimensions["B"].width = 2 * _WIDEST

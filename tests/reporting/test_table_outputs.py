@@ -26,6 +26,7 @@ def test_one_command_writes_a_workbook_of_numbers_and_a_page(cli, rows):
     figures, book = json.loads(cli(line, "--json").stdout)["rows"], openpyxl.load_workbook("t.xlsx")
     cells = [cell for sheet in book for row in sheet for cell in row]
     assert not [cell for cell in cells if cell.data_type == "f"]
+    assert {cell.font.name for cell in cells} == {"Calibri"}
     assert {FORMULA, TAG} <= {cell.value for cell in book["Tables"]["A"]}
     means = next(row for row in book["Tables"] if row[0].value == "Mean")[1:]
     assert [cell.value for cell in means] == pytest.approx([row["value"] for row in figures[:5]])
