@@ -192,3 +192,17 @@ def test_an_ambiguous_difference_asks_for_what_it_lacks(source):
         tables.difference("region", "F", "M", by="sex")
     shares = tables.frame.query("level == 'West'")["value"].tolist()
     assert tables.difference("region", "M", None, level="West", by="sex").value == pytest.approx(shares[2] - shares[0])
+
+
+def test_a_difference_of_shares_at_their_ends_has_newcombes_interval():
+    tables = tabulate({"group": list("aaabbbccc"), "said": [0, 0, 0, 1, 1, 1, 0, 0, 0]}, "said", by="group")
+    reach = tables.frame["high"][1]
+    assert tables.difference("said", "a", "b")[2:] == pytest.approx((-1, -1 + 2**0.5 * reach))
+    assert tables.difference("said", "a", "c")[2:] == pytest.approx((-reach, reach))
+
+
+def test_a_targets_labels_are_said_to_play_no_part(source):
+    target = Sample(source.assign(income=source["income"][:50]), labels="income")
+    for y in (None, "income"):
+        (warning,) = tabulate(source, "income", target, weights="uniform", y=y).warnings
+        assert "weights alone" in warning

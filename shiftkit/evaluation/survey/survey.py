@@ -100,7 +100,11 @@ class Survey:
         """Apart from the constructor, so that a fault in the questions is told before any long work."""
         problem = self.problem
         self.weights = weights = find_weights(problem, problem.weighing(), alone=True, lazy=True)
-        weights.target.check_label(weights)
+        if problem.label:
+            weights.target.check_label(weights)
+        if weights.target.labelled or weights.target.label_figures:
+            what = "labels" if weights.target.labelled else f'figures for "{problem.label}"'
+            warn(f"Tables and regressions rest on the weights alone, so the target's {what} play no part in them.")
         self.population = Population.of(weights, self._population)
         self._adjustment = weights.target.adjustment(weights)
         self.replicates = self._replicates()
@@ -161,7 +165,10 @@ class Survey:
             scale = f" of scale {scales[0]:.4g}" if self._shipped and not np.ptp(scales) else ""
             how = f"From {len(scales):,} {replicates.name} replicates{scale}"
             how += ", with the weights fitted anew in each" * replicates.refits
-        return how + "; the target's own noise and any imbalance are in them" * (len(target.shift.sides) > 1)
+        if len(target.shift.sides) > 1:
+            how += "; the target's own noise and any imbalance are in them"
+            how += "; what the figures take off the noise is not" * bool(target.shift.margins and replicates is None)
+        return how
 
 
 def _under(function: Callable[[Rows], Vector], rows: Rows, weights: Vector) -> Vector:

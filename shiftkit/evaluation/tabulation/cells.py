@@ -67,6 +67,16 @@ class Cells:
             "effective_rows": self.effective_rows,
         })  # fmt: skip
 
+    def difference(self, first: int, second: int, level: float) -> tuple[float, float, float, float]:
+        """With its error and interval. A share of 0 or 1 shows no noise, and adds its own interval (Newcombe 1998)."""
+        gap = self.figures.difference(first, second)
+        reach = np.abs(np.array(gap.interval(level)) - gap.value)
+        for at, sign in ((first, 1), (second, -1)) if self.whole is not None and first != second else ():
+            value = self.figures.values[at]
+            if value < _ROUNDING or (self.panel.statistic != "total" and value > 1 - _ROUNDING):
+                reach = np.hypot(reach, (np.array(self._interval(at, level)) - value)[::sign])
+        return gap.value, gap.standard_error, gap.value - float(reach[0]), gap.value + float(reach[1])
+
     def _interval(self, at: int, level: float) -> tuple[float, float]:
         estimate = self.estimates[at]
         if self.whole is None or not self.rows[at]:

@@ -74,6 +74,7 @@ class Tables(Tabular):
         if not fitting:
             known = dict.fromkeys(group for each in own for group in each.panel.groups)
             raise ShiftkitError(f"No one column has the groups {listing(groups)}. There are: {listing(known, 12)}.")
+        fitting = [each for each in fitting if bool(each.panel.variable.levels) == (level is not None)] or fitting
         if len(fitting) > 1:
             raise ShiftkitError(f'Several tables of "{name}" have these groups. Choose one with by= or statistic=.')
         panel, line = fitting[0].panel, 0
@@ -82,9 +83,8 @@ class Tables(Tabular):
                 raise ShiftkitError(f'Give one of the levels of "{name}" as level=. {suggestion(str(level), levels)}')
         elif level is not None:
             raise ShiftkitError(f'"{name}" holds numbers, and has no level "{level}".')
-        places = (0 if group is None else 1 + _position(group, panel.groups) for group in (first, second))
-        gap = fitting[0].figures.difference(*(line * panel.width + place for place in places))
-        return Difference(gap.value, gap.standard_error, *gap.interval(self.level))
+        one, other = (0 if group is None else 1 + _position(group, panel.groups) for group in (first, second))
+        return Difference(*fitting[0].difference(line * panel.width + one, line * panel.width + other, self.level))
 
     @property
     def verdict(self) -> str:
