@@ -65,3 +65,11 @@ def test_a_model_that_cannot_be_fitted_names_its_cause(source, label, variables,
     rows["never_west"] = (rows["sex"] == "F") & ~rows["western"]
     with pytest.raises(ShiftkitError, match=message):
         regress(rows, label, variables)
+
+
+def test_a_level_that_cannot_show_its_noise_is_named(source):
+    rows = source.assign(first=1 * (source.index < 20), town=source.index // 20)
+    assert not regress(rows, "income", ["region", "first"]).warnings
+    assert '5 clusters have "first=1".' in regress(rows, "income", ["region", "first"], clusters="town").warnings[0]
+    rows.loc[0, "region"] = "Zeta"
+    assert '5 rows have "region=Zeta".' in regress(rows, "income", "region").warnings[0]

@@ -1,5 +1,6 @@
 """`regress`: weighted linear and logistic coefficients, with the standard errors that tables get."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
@@ -26,6 +27,7 @@ from shiftkit.targets.intervals import Linearised, Noise
 from shiftkit.targets.target import Target
 
 _MOST_TERMS = 500  # A block of rows then takes 260 MB.
+_FEW_UNITS = 5  # With fewer, the residuals hide over a fifth of a level's variance.
 
 
 @takes(Settings)
@@ -67,6 +69,7 @@ def regress(
         model, n_rows, references = _model(survey.rows, questions)
         if left_out := len(table) - n_rows:
             warn(f"Left out {counted(left_out, 'row')} of {len(table):,} without an answer to all, or without weight.")
+        _warn_of_rare_levels(survey.rows, questions)
         estimates = _estimates(survey, model)
     frame = pd.DataFrame(
         [(term, *_line(each, level)) for term, each in zip(model.terms, estimates, strict=True)],
@@ -94,6 +97,32 @@ def _seen(questions: Sequence[Question], block: Rows) -> tuple[int, list[Array]]
     """The complete rows with any weight, the levels in them, and up to three values of each number."""
     used = complete_rows(questions, block) & (beside(block) > 0)
     return int(used.sum()), [pd.unique(each.read(block)[used])[: None if each.levels else 3] for each in questions]
+
+
+def _units(questions: Sequence[Question], block: Rows) -> dict[str, set[int]]:
+    """For each level of each variable, a few of the clusters, or else of the block's rows, that have it."""
+    used, clusters = complete_rows(questions, block) & (beside(block) > 0), block.sampling.clusters
+    units, found = (np.arange(len(block)) if clusters is None else clusters)[used], {}
+    for each in questions[1:]:
+        if levels := each.levels or ("0", "1") * each.is_binary:
+            pairs = pd.DataFrame({"level": each.read(block)[used], "unit": units}).drop_duplicates()
+            for at, own in pairs[pairs["level"].isin(range(len(levels)))].groupby("level")["unit"]:
+                found[f"{each.name}={levels[int(at)]}"] = set(own[:_FEW_UNITS])
+    return found
+
+
+def _warn_of_rare_levels(rows: Rows, questions: Sequence[Question]) -> None:
+    """A level's term is fitted to its own units, whose residuals then hide their noise: all of it, if there is one."""
+    units = defaultdict[str, set[tuple[int, int]]](set)
+    for at, block in enumerate(rows.each(partial(_units, questions))):
+        for level, own in block.items():
+            units[level] |= {(at * (rows.sampling.clusters is None), unit) for unit in own}
+    if rare := [level for level, own in units.items() if len(own) < _FEW_UNITS]:
+        noun = "rows" if rows.sampling.clusters is None else "clusters"
+        warn(
+            f"Fewer than {_FEW_UNITS} {noun} have {listing(rare, 4)}. The standard errors and p-values of "
+            "terms that rest on them can be far too small. Merge such levels with others."
+        )
 
 
 def _model(rows: Rows, questions: Sequence[Question]) -> tuple[Model, int, dict[str, str]]:
