@@ -110,13 +110,12 @@ def _warn_of_unused(scorer: Scorer, source: Table, new: Table, by: str, periods:
     if lacking or (isinstance(scorer, Logged) and not scorer.columns):
         why = f"The new rows lack {listing(lacking)}" if lacking else "The predictions were not given by name"
         warn(f"{why}, so the model's output in the new rows is unknown, and only the source's is used.")
-    if name := match_column(by, source.columns):
-        if (match_levels(periods, factorize(source.column(name))[1], merge=True) >= 0).sum() > 1:
-            warn(
-                f'The source has these values of "{name}" too, but that column is no feature, so the estimates do '
-                "not show if the model does worse in one of them for its own sake. To allow for that, give both "
-                "tables a copy of the column under another name."
-            )
+    name = match_column(by, source.columns)
+    if name and (match_levels(periods, factorize(source.column(name))[1], merge=True) >= 0).sum() > 1:
+        warn(
+            f'The source has these values of "{name}" too, but that column is no feature: the estimates take the '
+            "label to behave alike in all of them. To use it, give both tables a copy of it under another name."
+        )
 
 
 def _by_name(metrics: Iterable[Metric]) -> dict[str, Metric]:

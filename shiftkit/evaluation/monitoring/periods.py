@@ -96,7 +96,7 @@ def _cut_for(column: pd.Series, every: str | None, pattern: str | None) -> Cut:
     if every is not None and every not in EVERY:
         raise ShiftkitError(f'Dates cannot be cut by "{every}". {suggestion(every, EVERY)}')
     if every or pattern or kind_of(column) == "date":
-        pattern = pattern and re.sub(r" ?%z$", "", pattern)
+        pattern = pattern and re.sub(r" ?(?:%z|(?<!%)Z)$", "", pattern)
         return partial(_cut_dates, Dates.of(_local(column), pattern), every or "month")
     return factorize
 
