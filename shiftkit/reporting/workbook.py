@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import pandas as pd
@@ -27,6 +28,7 @@ _font = partial(Font, name="Calibri", size=11)  # That of a plain cell. A font w
 _HEAD = {"font": _font(bold=True), "fill": PatternFill("solid", fgColor="E8EDF3")}
 _CENTRED, _RIGHT = Alignment("center", wrap_text=True), Alignment("right", "bottom", wrap_text=True)
 _WIDEST = 50  # Characters in a column, beyond which it would fill a screen.
+_LINE, _HIGHEST = 15, 409  # Points: a line of text, and Excel's limit on a row.
 
 
 def write_figures(result: Tabular, path: Path, *, verbatim: bool = False) -> Path:
@@ -66,6 +68,20 @@ def _fit(sheet: Any, column: int, texts: Iterable[Any], least: int) -> None:
     sheet.column_dimensions[get_column_letter(column)].width = min(max(width, least), _WIDEST)
 
 
+def _heighten(sheet: Any) -> None:
+    """Not every program makes room for wrapped text, and the wording of a question would be cut off."""
+    spans = {(each.min_row, each.min_col): each.size["columns"] for each in sheet.merged_cells.ranges}
+
+    def lines(cell: Any) -> int:
+        width = sheet.column_dimensions[cell.column_letter].width * spans.get((cell.row, cell.column), 1)
+        return len(wrap(cell.value, int(width) - 2))
+
+    for row in sheet.iter_rows():
+        wrapped = (cell for cell in row if isinstance(cell.value, str) and cell.alignment.wrap_text)
+        if (most := max(map(lines, wrapped), default=1)) > 1:
+            sheet.row_dimensions[row[0].row].height = min(_LINE * most, _HIGHEST)
+
+
 def _crosstabs(sheet: Any, result: Tables) -> None:
     _put(sheet, 1, 1, result.verdict, font=_font(bold=True))
     _put(sheet, 2, 1, result.key, font=_font(color=_SOFT))
@@ -77,6 +93,7 @@ def _crosstabs(sheet: Any, result: Tables) -> None:
     for column in range(2, sheet.max_column + 1):
         _fit(sheet, column, [], max(longest + 3, 11))
     sheet.freeze_panes, sheet.sheet_view.showGridLines = "B1", False
+    _heighten(sheet)
 
 
 def _crosstab(sheet: Any, crosstab: Crosstab, row: int) -> int:
@@ -129,3 +146,4 @@ def _notes(sheet: Any, result: Tabular) -> None:
         _put(sheet, row, 2, text, alignment=Alignment(wrap_text=True, vertical="top"))
     _fit(sheet, 1, [name for name, _ in notes], 12)
     sheet.column_dimensions["B"].width = 2 * _WIDEST
+    _heighten(sheet)

@@ -54,3 +54,8 @@ def test_a_wide_crosstab_goes_on_below_and_loses_no_figure(source):
 def test_a_regression_goes_to_the_terminal_and_a_page(cli):
     assert "sex=M" in cli("regress source.csv --label income --column age --column sex --report r.html").stdout
     assert "Change in income for one unit" in Path("r.html").read_text()
+
+
+def test_a_long_question_gets_the_room_that_it_needs(source, tmp_path):
+    tables = shiftkit.tabulate(source.rename(columns={"sex": (name := "What about it? " * 8 + "Well?")}), name)
+    assert openpyxl.load_workbook(tables.write(tmp_path / "t.xlsx"))["Tables"].row_dimensions[4].height == 45
