@@ -17,6 +17,7 @@ from shiftkit.data.places import Origin
 from shiftkit.data.tables import MemoryTable
 from shiftkit.data.text import TEXT
 from shiftkit.files.formats import format_of
+from shiftkit.files.plain import plain
 
 _READERS = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _KEPT = {
@@ -138,8 +139,7 @@ def storable(cells: pa.Table) -> pd.DataFrame:
     """In the types that these packages have: floats, text and dates. What a float would round becomes text."""
     result = {}
     for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+        column = plain(column)
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             with suppress(pa.ArrowInvalid):
                 column = column.cast(pa.float64())

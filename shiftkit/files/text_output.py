@@ -12,6 +12,7 @@ from shiftkit.base.errors import counted, warn
 from shiftkit.data.numbers import looks_numeric
 from shiftkit.data.text import TEXT, as_text, end_to_end, holds_any, plain_numbers
 from shiftkit.files.formats import PACKERS, delimiter_for
+from shiftkit.files.plain import as_words
 
 _FORMULA = r"^\s*[=+@-]\s*\S"
 
@@ -61,9 +62,7 @@ def _spelt(column: pa.Array) -> pa.Array:
     elif pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string()):
         text = column.cast(pa.large_string())
     else:
-        cells = column.to_pandas(integer_object_nulls=True)
-        spelt = cells.map(str) if cells.dtype == object else cells.astype(str)
-        text = pa.array(spelt.where(cells.notna(), "").tolist(), pa.large_string())
+        text = as_words(column)
     return text.fill_null("") if text.null_count else text
 
 

@@ -1,6 +1,7 @@
 """Excel workbooks, read and written through openpyxl."""
 
 import datetime
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -13,10 +14,12 @@ import pyarrow as pa
 from shiftkit.base.errors import ShiftkitError, counted, listing, suggestion, warn
 from shiftkit.data.numbers import EITHER_MARK
 from shiftkit.data.tables import BLOCK_ROWS
+from shiftkit.files.plain import plain
 from shiftkit.files.records import Chunk, Dialect, Record, check_unpacked_size
 
 SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 """Excel's limits, less the header's row."""
+_FIRST_YEAR = 1900
 
 
 def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Chunk]:
@@ -105,6 +108,13 @@ def _cell_text(cell: Any, decimal: str) -> str:
     return "" if value is None else str(value)
 
 
+def _has_type(value: Any) -> bool:
+    """Whether a workbook can hold the value as anything but text."""
+    if isinstance(value, datetime.date):
+        return value.year >= _FIRST_YEAR and not getattr(value, "tzinfo", None)
+    return (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) < 10**15)
+
+
 def write_sheet(batches: Iterator[pa.Table], stream: BinaryIO) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
@@ -113,9 +123,10 @@ def write_sheet(batches: Iterator[pa.Table], stream: BinaryIO) -> None:
     sheet = book.create_sheet("rows")
 
     def cell_of(value: Any) -> Any:
-        exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
-        if value is None or exact or (hasattr(value, "year") and not getattr(value, "tzinfo", None)):
-            return None if value != value else value
+        if value is None or value == "" or value != value:
+            return None
+        if _has_type(value):
+            return value
         text = str(value)
         if len(text) > _CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
             raise ShiftkitError(f"A workbook cannot hold the cell {text[:40]!r}. Use CSV or Parquet.")
@@ -125,7 +136,7 @@ def write_sheet(batches: Iterator[pa.Table], stream: BinaryIO) -> None:
 
     try:
         for number, batch in enumerate(batches):
-            rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            rows = zip(*(plain(column).to_pylist() for column in batch.columns), strict=True)
             for row in chain([batch.column_names] * (number == 0), rows):
                 sheet.append([cell_of(value) for value in row])
     except BaseException:

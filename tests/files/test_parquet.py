@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +87,28 @@ def test_bytes_lists_and_distant_dates_pass_through(cli, X):
     assert pq.read_table("out.parquet", columns=list(own)).to_pydict() == pa.table(own).to_pydict()
     cli("weigh a.parquet --weights uniform -o out.csv")
     assert "9999-12-31" in Path("out.csv").read_text()
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "sav", "dta"])
+def test_types_that_other_formats_lack_keep_their_values(tmp_path, kind):
+    long = [at / 3 for at in range(1001)]
+    cells = {
+        "price": pa.array([Decimal("1.25"), Decimal(0)], pa.decimal128(20, 10)),
+        "key": [Decimal("12345678901234567890"), Decimal(1)],
+        "single": pa.array([0.7, 0.5], pa.float32()),
+        "vector": [long, None],
+        "town": ["Liège".encode(), b"\xff"],
+    }
+    pq.write_table(pa.table(cells), tmp_path / "a.parquet")
+    shiftkit.write(shiftkit.scan(tmp_path / "a.parquet"), out := tmp_path / f"out.{kind}", {})
+    first, second = shiftkit.read(out).to_dict("records")
+    assert [float(first["price"]), float(first["single"])] == [1.25, 0.7]
+    assert (first["key"], first["vector"], first["town"]) == ("12345678901234567890", str(long), "Liège")
+    assert second["price"] == {"csv": "0.0000000000", "xlsx": "0"}.get(kind, 0)
+    assert (second["vector"], second["town"]) == ("", r"b'\xff'")
+
+
+def test_what_a_workbook_has_no_number_for_is_text(tmp_path):
+    rows = pd.DataFrame({"ratio": [np.inf], "born": [datetime.date(1850, 1, 2)]})
+    shiftkit.write(rows, tmp_path / "a.xlsx", {})
+    assert pd.read_excel(tmp_path / "a.xlsx", dtype=str).to_numpy().tolist() == [["inf", "1850-01-02"]]
