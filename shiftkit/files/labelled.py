@@ -1,9 +1,11 @@
 """Files of SPSS, Stata and SAS, through pyreadstat: codes with value labels, and declared missing values."""
 
+import datetime
+import io
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +27,7 @@ _KEPT = {
     "stata": ("missing_user_values",),
 }
 """What a package's files say besides labels and formats, by the names that pyreadstat reads and writes it under."""
+_DAY_SECONDS, _STATA_LABEL = 86_400, 80
 
 
 @contextmanager
@@ -43,7 +46,7 @@ class LabelledTable(MemoryTable):
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path, self._encoding = path, encoding
         frame, self._meta = self._read()
-        frame = frame.infer_objects().set_axis(pd.RangeIndex(1, len(frame) + 1))
+        frame = self._as_stored(frame.infer_objects()).set_axis(pd.RangeIndex(1, len(frame) + 1))
         self._coded, self._labels = frame, self._meta.variable_value_labels or self._catalogued()
         spelt = {name: _spelt(frame[name], labels) for name, labels in self._labels.items() if name in frame}
         spelt = {name: labels for name, labels in spelt.items() if labels}
@@ -60,6 +63,18 @@ class LabelledTable(MemoryTable):
         with _pyreadstat(f"read {self.path}", advice) as pyreadstat, self.path.open("rb"):
             result: tuple[Any, Any] = getattr(pyreadstat, f"read_{kind}")(str(self.path), **options)
         return result
+
+    def _as_stored(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """pyreadstat widens Stata's floats, and reads a duration as a time of day, which drops its whole days."""
+        singles = [name for name, kind in self._meta.readstat_variable_types.items() if kind == "float"]
+        frame = frame.astype(dict.fromkeys(singles, "float32")) if singles else frame
+        firsts = {name: next(iter(frame[name].dropna()), None) for name in frame.columns[frame.dtypes == "object"]}
+        times = [name for name, first in firsts.items() if isinstance(first, datetime.time)]
+        if times and format_of(self.path) != "stata":  # Its times are moments, shown without their day.
+            for name, seconds in self._read(usecols=times, disable_datetime_conversion=True)[0].items():
+                if ((seconds < 0) | (seconds >= _DAY_SECONDS)).any():
+                    frame[name] = pd.to_timedelta(seconds, unit="s")
+        return frame
 
     def _catalogued(self) -> dict[str, dict[Any, str]]:
         """SAS keeps value labels in a file of their own."""
@@ -93,6 +108,10 @@ class LabelledTable(MemoryTable):
             frame = frame.apply(lambda column: column if column.notna().any() else column.astype(float))
         else:
             frame = self._coded.copy(deep=False)
+            for name in frame.columns[frame.dtypes == "float32"]:
+                frame[name] = plain(pa.array(frame[name])).to_numpy(zero_copy_only=False)
+        if kind == "stata":
+            told |= _shortened(told["column_labels"], told["file_label"])
         labels = {}
         for name in self._labels.keys() & set(frame):
             text = pd.api.types.infer_dtype(self._coded[name]) == "string"
@@ -110,6 +129,15 @@ class LabelledTable(MemoryTable):
         return frame, told | {"variable_value_labels": labels}
 
 
+def _shortened(column_labels: Mapping[str, str | None], file_label: str) -> dict[str, Any]:
+    """SPSS and SAS hold a question's whole wording, and Stata only its start."""
+    labels = {name: label or "" for name, label in column_labels.items()}
+    if long := [name for name, label in labels.items() if len(label) > _STATA_LABEL]:
+        warn(f"Stata's column labels have at most {_STATA_LABEL} characters, so those of {listing(long)} were cut.")
+    cut = {name: label[:_STATA_LABEL] for name, label in labels.items()}
+    return {"column_labels": cut, "file_label": file_label[:_STATA_LABEL]}
+
+
 def _spelt(codes: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     """The level of each code that occurs, or nothing for amounts of which a few have labels, as in "90 or older"."""
     seen = sorted(code for code in codes.dropna().unique().tolist() if code != "")
@@ -120,17 +148,38 @@ def _spelt(codes: pd.Series, labels: Mapping[Any, str]) -> dict[Any, str]:
     return {code: f"{level} ({level_text(code)})" if shared[level] > 1 else level for code, level in levels.items()}
 
 
-def write_labelled(frame: pd.DataFrame, told: Mapping[str, Any], path: Path, stream: BinaryIO) -> None:
-    """Write a file of SPSS or Stata. pyreadstat writes to a path alone."""
-    suffix = path.suffix.lower()
+def check_names(names: Sequence[str], path: Path) -> None:
+    """Refuse the column names that SPSS or Stata does not take."""
+    frame = pd.DataFrame(0.0, [0], list(names))
     if format_of(path) == "spss" and (alike := frame.columns.str.lower().duplicated(keep=False)).any():
         raise ShiftkitError(
             f"Cannot write {path}: SPSS takes {listing(frame.columns[alike])} for one name. Rename one."
         )
-    options = {**told, **({"compress": True} if suffix == ".zsav" else {})}
     advice = "Its column names take letters, digits and _ alone. Rename, or use CSV or Parquet."
-    with _pyreadstat(f"write {path}", advice) as pyreadstat, tempfile.TemporaryDirectory(prefix="shiftkit-") as folder:
-        getattr(pyreadstat, f"write_{_READERS[suffix]}")(frame, str(file := Path(folder, "rows")), **options)
+    write_labelled(frame, {}, path, io.BytesIO(), advice)
+
+
+def write_labelled(
+    frame: pd.DataFrame, told: Mapping[str, Any], path: Path, stream: BinaryIO, advice: str = "Use CSV or Parquet."
+) -> None:
+    """Write a file of SPSS or Stata. pyreadstat writes to a path alone, and does not say which column it refuses."""
+    suffix = path.suffix.lower()
+    options = {**told, **({"compress": True} if suffix == ".zsav" else {})}
+    # Neither package has a gap in text but the empty cell, and pyreadstat fails on one among Stata's long texts.
+    frame = frame.fillna(dict.fromkeys(frame.columns[frame.dtypes == TEXT], ""))
+    with tempfile.TemporaryDirectory(prefix="shiftkit-") as folder:
+        file = Path(folder, "rows")
+
+        def write(cells: pd.DataFrame, what: str) -> None:
+            with _pyreadstat(f"write {what}", advice) as pyreadstat:
+                getattr(pyreadstat, f"write_{_READERS[suffix]}")(cells, str(file), **options)
+
+        try:
+            write(frame, str(path))
+        except ShiftkitError:
+            for name in frame.columns:
+                write(frame[[name]], f'the column "{name}" to {path}')
+            raise
         with file.open("rb") as written:
             shutil.copyfileobj(written, stream)
 

@@ -1,6 +1,5 @@
 """The one writer: the user's rows as they came, with columns added."""
 
-import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
 from os import PathLike
@@ -19,7 +18,7 @@ from shiftkit.data.tables import Table, as_table, per_row
 from shiftkit.data.text import to_frame
 from shiftkit.files.atomic import Folder, check_output, output_path, replacing, replacing_folder
 from shiftkit.files.formats import format_of
-from shiftkit.files.labelled import LabelledTable, storable, write_labelled
+from shiftkit.files.labelled import LabelledTable, check_names, storable, write_labelled
 from shiftkit.files.parquet import write_parquet
 from shiftkit.files.text_output import write_text
 from shiftkit.files.workbook import SHEET_COLUMNS, SHEET_ROWS, write_sheet
@@ -61,7 +60,7 @@ def check_room(table: Table, added: Iterable[str | tuple[str, ...]], path: Path)
     if kind == "xlsx" and (len(table) > SHEET_ROWS or len(table.columns) + len(added) > SHEET_COLUMNS):
         raise ShiftkitError(f"A workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns. Use CSV or Parquet.")
     if kind in ("spss", "stata"):
-        write_labelled(pd.DataFrame(0.0, [0], [*table.columns, *added]), {}, path, io.BytesIO())
+        check_names([*table.columns, *added], path)
 
 
 def write_rows(

@@ -125,3 +125,37 @@ def test_a_name_that_the_package_lacks_is_refused_before_the_work(cli, source, k
     source.assign(**{name: 1}).to_csv("a.csv", index=False)
     Path("impossible.csv").write_text("variable,value\nage,500\n")
     assert name in cli(f"weigh a.csv --moments impossible.csv -o out.{kind}", ok=False).stderr
+
+
+@pytest.mark.parametrize("kind", ["dta", "csv", "sav"])
+def test_a_stata_float_is_compared_and_written_as_it_prints(tmp_path, kind):
+    path = tmp_path / "a.dta"
+    pd.DataFrame({"score": np.float32([0.1, 0.7, 0.7, 0.9])}).to_stata(path, write_index=False)
+    if kind != "dta":
+        shiftkit.write(shiftkit.scan(path), path := tmp_path / f"out.{kind}", {})
+    bands = shiftkit.Moments(shares={"score": {"[0, 0.7)": 0.25, "[0.7, 1]": 0.75}})
+    assert shiftkit.weigh(shiftkit.read(path), bands).values == pytest.approx(1)
+
+
+def test_a_duration_keeps_its_days(tmp_path):
+    rows = pd.DataFrame({"took": [100_000, None], "began": [3600, None]})
+    pyreadstat.write_sav(rows, tmp_path / "a.sav", variable_format={"took": "DTIME11", "began": "TIME8"})
+    assert shiftkit.read(tmp_path / "a.sav").iloc[0].tolist() == [pd.Timedelta(seconds=100_000), datetime.time(1)]
+
+
+def test_a_long_question_is_cut_for_stata(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"q1": [1], "q2": [2]}), tmp_path / "a.sav", column_labels={"q1": "Où? " * 30})
+    with pytest.warns(shiftkit.ShiftkitWarning, match='"q1" were cut'):
+        shiftkit.write(shiftkit.scan(tmp_path / "a.sav"), tmp_path / "out.dta", {})
+    assert stored(str(tmp_path / "out.dta"))[1].column_labels[0].strip() == ("Où? " * 20).strip()
+
+
+@pytest.mark.parametrize(("name", "value"), [("Q1.a", 1), ("a" * 40, 1), ("in", 1), ("ratio", np.inf)])
+def test_the_column_that_stata_cannot_hold_is_named(tmp_path, name, value):
+    with pytest.raises(shiftkit.ShiftkitError, match=f'the column "{name}"'):
+        shiftkit.write(pd.DataFrame({"age": [1], name: [value]}), tmp_path / "out.dta", {})
+
+
+def test_long_texts_with_gaps_go_into_stata(tmp_path):
+    shiftkit.write(pd.DataFrame({"said": ["a" * 3000, None]}), tmp_path / "out.dta", {})
+    assert list(shiftkit.read(tmp_path / "out.dta")["said"]) == ["a" * 3000, ""]
