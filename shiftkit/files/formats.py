@@ -29,12 +29,14 @@ _FOREIGN = (
     ".arff .dbf .sql .db .sqlite .sqlite3 .duckdb .mdb .accdb .sas7bcat .shiftkit .zip .7z .rar .tar .tgz .zst .lz4 .br"
 )
 """Names that promise something else than delimited text. Any other name may be given to it."""
+_CODECS = (".gzip", ".snappy", ".zstd", ".brotli", ".lz4")
+"""What is packed inside a Parquet file, which is often named for it: `rows.parquet.gzip`."""
 _DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 def format_of(path: Path, *, writing: bool = False) -> Format:
     """By the name alone. A format that shiftkit lacks is refused, never taken for text."""
-    if path.is_dir():
+    if path.is_dir() or (path.suffix.lower() in _CODECS and _READ.get(Path(path.stem).suffix.lower()) == "parquet"):
         return "parquet"
     suffix, packed = _suffixes(path)
     if result := (_WRITTEN if writing else _READ).get(suffix + packed):

@@ -4,12 +4,14 @@ import copy
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -41,15 +43,21 @@ class _Piece:
     n_rows: int
     partition: dict[str, pa.Scalar]
     """Columns that stand in the names of folders, as `region=North`."""
+    counted: dict[str, range]
+    """An index of which pandas stored only the start and the step."""
 
     def batches(self, schema: pa.Schema) -> Iterator[pa.Table]:
         try:
             with _opened(self.path) as file:
-                stored = [name for name in schema.names if name not in self.partition]
+                stored = [name for name in schema.names if name not in self.partition and name not in self.counted]
+                row = self.first_row
                 for batch in file.iter_batches(BLOCK_ROWS, list(self.groups), stored, use_threads=False):
                     table = pa.Table.from_batches([batch])
                     for name, value in self.partition.items():
                         table = table.append_column(name, pa.repeat(value, len(batch)))
+                    rows = slice(row, row := row + len(batch))
+                    for name, index in self.counted.items():
+                        table = table.append_column(name, pa.array(np.fromiter(index[rows], np.int64)))
                     table = table.select(schema.names)
                     yield _conformed(table, schema)
         except (OSError, pa.ArrowException) as error:
@@ -70,13 +78,16 @@ class ParquetTable(Table):
         self.name, self.stream = str(path), stream
         files = files_under(path) if path.is_dir() else [path]
         schemas, sizes = zip(*map(_outline, files), strict=True)
+        numbered = any(_NAMELESS[0] + "0__" in schema.names for schema in schemas)
+        counted = [_counted(schema, sum(size), numbered) for schema, size in zip(schemas, sizes, strict=True)]
+        schemas = tuple(map(_with_index, schemas, counted))
         for file, schema in zip(files, schemas, strict=True):
             if odd := set(schema.names) ^ set(schemas[0].names):
                 raise ShiftkitError(f"{file} and {files[0]} differ in the columns {listing(sorted(odd))}.")
         told = schemas[0].pandas_metadata or {}
         texts = [each["name"] for each in told.get("columns", ()) if each["pandas_type"] in ("unicode", "object")]
         keys = partition_columns(files, path, schemas[0].names, texts)
-        stored = pa.unify_schemas(list(schemas), promote_options="permissive")
+        stored = _unified(files, schemas)
         self._schema = pa.schema([*stored, *keys.schema], _for_pandas(told, len(files)))
         self.columns = [name for name in self._schema.names if not name.startswith(_NAMELESS)]
         row_names = [name for name in told.get("index_columns", ()) if name in self.columns]
@@ -84,7 +95,8 @@ class ParquetTable(Table):
         self._pieces: list[_Piece] = []
         for at, file in enumerate(files):
             origin, partition = self.origin._replace(file=str(file)), {key: keys[key][at] for key in keys.schema.names}
-            self._pieces += [_Piece(file.resolve(), origin, *span, partition) for span in _spans(sizes[at])]
+            piece = partial(_Piece, file.resolve(), origin, partition=partition, counted=counted[at])
+            self._pieces += [piece(*span) for span in _spans(sizes[at])]
 
     def __len__(self) -> int:
         return sum(piece.n_rows for piece in self._pieces)
@@ -114,7 +126,62 @@ class ParquetTable(Table):
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """The files of a folder may differ in their types."""
-    return table.replace_schema_metadata(schema.metadata) if table.schema.equals(schema) else table.cast(schema)
+    if table.schema.equals(schema):
+        return table.replace_schema_metadata(schema.metadata)
+    columns = (
+        pa.nulls(len(table), field.type) if column.null_count == len(table) else column.cast(field.type)
+        for column, field in zip(table.columns, schema, strict=True)
+    )
+    return pa.table(list(columns), schema=schema)
+
+
+def _unified(files: list[Path], schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """Types that hold the cells of all files. A file that has no value in a column has no say in its type."""
+
+    def merged(fields: Iterable[pa.Field]) -> pa.Field:
+        return pa.unify_schemas([pa.schema([field]) for field in fields], promote_options="permissive")[0]
+
+    def field_of(name: str) -> pa.Field:
+        with suppress(pa.ArrowException):
+            return merged(schema.field(name) for schema in schemas)
+        kinds: dict[pa.DataType, Path] = {}
+        for file, schema in zip(files, schemas, strict=True):
+            kind = schema.field(name).type
+            if (kind := kind.value_type if pa.types.is_dictionary(kind) else kind) not in kinds:
+                with _opened(file) as opened:
+                    if any(len(batch) > batch[0].null_count for batch in opened.iter_batches(columns=[name])):
+                        kinds[kind] = file
+        try:
+            return merged(pa.field(name, kind) for kind in kinds or [pa.null()])
+        except pa.ArrowException:
+            found = " and ".join(f"{kind} in {file}" for kind, file in kinds.items())
+            raise ShiftkitError(f'The column "{name}" is {found}. Store it with one type.') from None
+
+    with suppress(pa.ArrowException):
+        return pa.unify_schemas(list(schemas), promote_options="permissive")
+    return pa.schema(map(field_of, schemas[0].names))
+
+
+def _counted(schema: pa.Schema, n_rows: int, numbered: bool) -> dict[str, range]:
+    """A file's index, if it is a range that must become a column: it has a name, or other files store theirs."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and (index["name"] is not None or numbered):
+            name = _NAMELESS[0] + "0__" if index["name"] is None else str(index["name"])
+            # Each file of a partitioned frame repeats the range of the whole.
+            if len(rows := range(index["start"], index["stop"], index["step"])) == n_rows and name not in schema.names:
+                return {name: rows}
+    return {}
+
+
+def _with_index(schema: pa.Schema, counted: dict[str, range]) -> pa.Schema:
+    """As if pandas had stored the index as a column."""
+    for name in counted:
+        told = schema.pandas_metadata
+        column = {"name": told["index_columns"][0]["name"], "field_name": name, "metadata": None}
+        column |= {"pandas_type": "int64", "numpy_type": "int64"}
+        told |= {"index_columns": [name], "columns": [*told["columns"], column]}
+        schema = pa.schema([*schema, pa.field(name, pa.int64())], {"pandas": json.dumps(told)})
+    return schema
 
 
 def _outline(path: Path) -> tuple[pa.Schema, list[int]]:

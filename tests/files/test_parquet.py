@@ -112,3 +112,26 @@ def test_what_a_workbook_has_no_number_for_is_text(tmp_path):
     rows = pd.DataFrame({"ratio": [np.inf], "born": [datetime.date(1850, 1, 2)]})
     shiftkit.write(rows, tmp_path / "a.xlsx", {})
     assert pd.read_excel(tmp_path / "a.xlsx", dtype=str).to_numpy().tolist() == [["inf", "1850-01-02"]]
+
+
+@pytest.mark.parametrize("way", ["--stream", "--no-stream"])
+def test_ids_that_pandas_stored_as_a_range_are_kept(cli, X, way):
+    rows = X.set_axis(pd.RangeIndex(1000, 1800, 2, name="person"))
+    rows.to_parquet("a.parquet.gzip", compression="gzip", row_group_size=150)
+    cli(f"weigh a.parquet.gzip --moments moments.csv --cluster person -o out.csv {way}")
+    assert list(pd.read_csv("out.csv")["person"]) == list(rows.index)
+    cli(f"weigh a.parquet.gzip --moments moments.csv -o out.parquet.gzip {way}")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet.gzip")[list(X)], rows)
+
+
+def test_parts_that_pandas_typed_and_indexed_each_in_its_way(tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    pd.DataFrame({"n": [1], "town": [np.nan]}).to_parquet(folder / "0.parquet")
+    pd.DataFrame({"n": [2, 3, 4], "town": pd.Categorical(list("aba"))}, [5, 9, 7]).to_parquet(folder / "1.parquet")
+    pd.DataFrame({"n": [5], "town": ["c"]}).to_parquet(folder / "2.parquet")
+    shiftkit.write(shiftkit.scan(folder), tmp_path / "out.parquet", {})
+    towns = pd.read_parquet(tmp_path / "out.parquet")["town"].fillna("")
+    assert list(towns.items()) == [(0, ""), (5, "a"), (9, "b"), (7, "a"), (0, "c")]
+    pd.DataFrame({"n": [6], "town": [1]}).to_parquet(folder / "3.parquet")
+    with pytest.raises(shiftkit.ShiftkitError, match=r'"town" is .*1\.parquet and .*int64 in .*3\.parquet'):
+        shiftkit.scan(folder)
