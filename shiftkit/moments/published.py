@@ -22,6 +22,8 @@ _ASIDE = r".*\b(cum|cumulative|moe|margin of error|se|standard error|ci|notes?|f
 _NO_COUNT = r".*\b(mean|average|avg|median|rate|sd)s?\b.*"
 _NO_NAME = r"|unnamed: [0-9]+|var[0-9]|(row|col) [0-9]|index"
 _NIL = ("-", "–", "—")
+_ROUNDING = 0.01
+"""How far a share may be from the same one in whole percents."""
 
 
 def _is(pattern: str, heading: str) -> bool:
@@ -108,8 +110,9 @@ def _roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     if len(columns) > 1 and not all(_is_measure(name) or _is(TOTAL, name) for name in columns):
         unused = names[end:]
     else:
-        columns = [min(columns, key=lambda name: (_is(_ASIDE, name), _is(_PERCENT, name)))]
-        unused = [name for name in names[end:] if not _is(_ASIDE, name)]
+        chosen = min(columns, key=lambda name: (_is(_ASIDE, name), _is(_PERCENT, name)))
+        unused = _rivals(frame, chosen, columns) + [name for name in names[end:] if not _is(_ASIDE, name)]
+        columns = [chosen]
     if means := [name for name in columns if _is(_NO_COUNT, name)]:
         raise ShiftkitError(
             f'The column "{means[0]}" of the figures holds no counts. Give a mean in a subgroup with the columns '
@@ -120,6 +123,30 @@ def _roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     if unused:
         warn(f"Of the figures, {listing(unused)} was not used.")
     return names[:start], columns
+
+
+def _rivals(frame: pd.DataFrame, chosen: str, columns: list[str]) -> list[str]:
+    """The columns that say something else than the chosen one. Of two that are as likely to be meant, none is taken."""
+
+    def sizes(name: str) -> Vector:
+        filled = as_text(frame[name]).replace("", "0")
+        return np.nan_to_num(_parsed(filled, counts=not _is(_PERCENT, name)))
+
+    result = []
+    for name in columns:
+        if name == chosen or _is(_ASIDE, name):
+            continue
+        ours, theirs = sizes(chosen), sizes(name)
+        ours = np.where(theirs > 0, ours, 0)  # A valid percent has no figure for those who gave no answer.
+        differs = (np.abs(ours * theirs.sum() - theirs * ours.sum()) > _ROUNDING * ours.sum() * theirs.sum()).any()
+        alike = _is(_PERCENT, name) == _is(_PERCENT, chosen)
+        if differs and alike and np.ptp(theirs) and not _is(_NO_COUNT, name):
+            raise ShiftkitError(
+                f'The columns "{chosen}" and "{name}" of the figures give different shares. Keep the one that '
+                "describes the target. If they are levels of a variable, name them as the source does."
+            )
+        result += [name] if differs or alike else []
+    return result
 
 
 def _levels(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -138,12 +165,17 @@ def _levels(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return cells
 
 
-def _numbers(written: pd.Series, *, counts: bool) -> Vector:
+def _parsed(written: pd.Series, *, counts: bool) -> Vector:
     """A dash is a count of 0. Counts are whole, which settles what a comma before three digits is."""
-    text = written.mask(written.isin(_NIL), "0")
+    text = as_text(written)
+    text = text.mask(text.isin(_NIL), "0")
     if counts and _commas_are_thousands(written) and text.str.fullmatch(r"[0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+").all():
         text = text.str.replace(",", "")
-    values, _ = parse_numbers(text)
+    return parse_numbers(text)[0]
+
+
+def _numbers(written: pd.Series, *, counts: bool) -> Vector:
+    values = _parsed(written, counts=counts)
     if (wrong := ~np.isfinite(values)).any():
         raise ShiftkitError(
             f'The figures have "{written[wrong].iloc[0]}" at {place(written, wrong)}, where a count or a share '

@@ -10,7 +10,7 @@ from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, listing
 from shiftkit.data.levels import MISSING, UNKNOWN, level_key, level_text
 from shiftkit.data.numbers import to_numbers
-from shiftkit.data.places import column_of, find_column, match_column
+from shiftkit.data.places import find_column, match_column
 from shiftkit.moments.bands import are_bands, no_bands
 from shiftkit.moments.conditions import ORDERINGS, Condition, parse_conditions
 from shiftkit.moments.figures import Figure
@@ -162,8 +162,12 @@ class ShareTerm:
 
     def _left_out(self, frame: pd.DataFrame) -> str:
         """The message for rows whose levels have no share."""
-        rows = pd.concat([column_of(frame, name) for name in self.columns], axis=1).drop_duplicates()
-        left_out = sorted(rows.astype("str").agg("*".join, axis=1))
+        rows = pd.concat([blanked(frame, name, self.blanks) for name in self.columns], axis=1).drop_duplicates()
+        named = rows.astype("str")
+        for at, levels in enumerate(zip(*self.cells, strict=True)):  # A number in a band goes by the band's name.
+            codes = level_codes(rows.iloc[:, at], distinct := list(dict.fromkeys(levels)))
+            named.iloc[codes >= 0, at] = [distinct[code] for code in codes[codes >= 0]]
+        left_out = sorted(set(named.agg("*".join, axis=1)))
         message = (
             f'The source has {listing(left_out)} in "{self.figures[0].subject}", but the figures give shares only '
             f"for {listing(figure.level for figure in self.figures)}. Mend the spelling, or add what is left out "

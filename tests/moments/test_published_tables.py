@@ -262,3 +262,21 @@ def test_any_table_gives_weights_or_an_error(lines):
     with suppress(ShiftkitError):
         target = Moments.from_table(pd.DataFrame(lines[1:], columns=lines[0]))
         assert shiftkit.weigh(FEW, target).values.mean() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "heading", ["Unweighted count,Weighted count", "Sample %,Census %", "Male population,Female population"]
+)
+def test_of_two_columns_that_give_different_shares_none_is_taken(read, heading):
+    with pytest.raises(ShiftkitError, match=f'"{heading.split(",")[1]}" of the figures give different shares'):
+        read(f"region,{heading}|North,50,60|South,50,40")
+
+
+def test_percentages_that_are_not_those_of_the_counts_are_named(read):
+    with pytest.warns(shiftkit.ShiftkitWarning, match='"population %" was not used'):
+        assert list(read("region,n,population %|North,200,60|South,200,40").to_frame()["value"]) == [200, 200]
+
+
+def test_cells_without_a_share_are_named_by_their_bands(rows, read):
+    with pytest.raises(ShiftkitError, match=r'has "North\*18-49", "North\*50\+" in'):
+        shiftkit.weigh(rows, read("region/age,18-49,50+|Nord,310,290|South,320,280"))
