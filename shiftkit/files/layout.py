@@ -119,11 +119,11 @@ def blocks_of(chunks: Iterator[Chunk], name: str, *, ragged: bool, published: bo
         warn(f"Took line {top[at][0]} of {name} as the header, and skipped {counted(at, 'line')} above it.")
     if at + 1 == len(top):
         raise ShiftkitError(f"There are no rows below the header of {name}.")
-    if _holds_units(top[at + 1 :]):
+    while _holds_units(top[at + 1 :]):
         at += 1
         warn(f"Skipped line {top[at][0]} of {name}, which seems to give units or descriptions, not a row.")
     below = chain([[record for record in seen if record[0] > top[at][0]]], chunks)
-    blocks = _filled((_evened(chunk, names, name) for chunk in below if chunk), name, ragged, published)
+    blocks = _filled((_evened(chunk, names, name, ragged) for chunk in below if chunk), name, ragged, published)
     short = _Lines()
     for block in _without_footer(blocks, name, published):
         if (repeats := block.rows_where(lambda column, cells: pc.equal(cells, column))).any():
@@ -138,17 +138,21 @@ def blocks_of(chunks: Iterator[Chunk], name: str, *, ragged: bool, published: bo
 
 
 def _holds_units(top: list[Record]) -> bool:
-    """Whether the first row has words, and no number, above several columns of numbers."""
+    """Whether the first row has words, and no number, above several columns of numbers.
+
+    A word that comes again in its column is an answer, such as "Refused".
+    """
     (_, first), *others = top
     if len(others) < 5 or _numbers(first):
         return False
     columns = zip(first, *(cells for _, cells in others), strict=False)
-    above = [unit.strip().lower() for unit, *cells in columns if _numbers(cells) > 0.8 * len(cells)]
+    numeric = (column for column in columns if _numbers(list(column[1:])) > 0.8 * len(others))
+    above = [unit.strip().lower() for unit, *cells in numeric if unit not in cells]
     words = [unit for unit in above if unit not in MISSING_WORDS]
     return len(words) > 1 or any(unit[0] + unit[-1] in ("()", "[]") for unit in words)
 
 
-def _evened(chunk: Chunk, names: list[str], name: str) -> Block:
+def _evened(chunk: Chunk, names: list[str], name: str, ragged: bool) -> Block:
     width = len(names)
     if isinstance(chunk, Run) and len(columns := chunk.cells.columns) >= width:
         lines = chunk.first_line + np.arange(len(chunk.cells))
@@ -157,9 +161,13 @@ def _evened(chunk: Chunk, names: list[str], name: str) -> Block:
     records = records_in(chunk)
     for line, cells in records:
         if len(cells) > width and _extent(cells) > width:
+            advice = (
+                "Give each column a name, or clear what stands beside the table."
+                if ragged
+                else "Put quotes round a cell that holds the separator, or name the separator with --delimiter."
+            )
             raise ShiftkitError(
-                f"Line {line} of {name} has {_extent(cells)} fields, but the header has {width}. Put quotes "
-                "round a cell that holds the separator, or name the separator with --delimiter."
+                f"Line {line} of {name} has {_extent(cells)} fields, but the header has {width}. {advice}"
             )
     rows = (cells[:width] + [""] * (width - len(cells)) for _, cells in records)
     table = pa.table([pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)], names)

@@ -98,7 +98,7 @@ def open_table(path: Path, dialect: Dialect, stream: bool | None = None, *, publ
         name, marks = "standard input" if str(path) == STANDARD_STREAM else str(path), dict[str, str]()
         with records.opened(path) as data:
             if kind == "xlsx":
-                delimiter, assumed, chunks = ",", None, sheet_chunks(data, path, dialect)
+                delimiter, assumed, chunks = ",", None, sheet_chunks(data, path, dialect, published=published)
             else:
                 text = records.as_text_stream(data, path, dialect.encoding, whole=not stream)
                 assumed = "Windows-1252" if text.encoding == "cp1252" and not dialect.encoding else None

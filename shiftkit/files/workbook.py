@@ -22,8 +22,11 @@ SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FIRST_YEAR = 1900
 
 
-def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Chunk]:
-    """The rows of a workbook's one sheet that holds a table, or of the sheet that was named."""
+def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect, *, published: bool) -> Iterator[Chunk]:
+    """The rows of a workbook's one sheet that holds a table, or of the sheet that was named.
+
+    A cell that is merged down several rows holds for each, unless it is `published`: a count would be counted twice.
+    """
     check_unpacked_size(archive := zipfile.ZipFile(stream), path)
     sheet = _chosen(_opened(stream, values=True), path, dialect.sheet)
     unknown = _uncalculated(sheet, stream) if _has_formulas(archive) else set()
@@ -34,11 +37,19 @@ def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect) -> Iterator[Chu
             f"{column}. Such cells were taken as missing. Open the workbook in a spreadsheet program and save it."
         )
 
+    merged = {} if published else _merged_down(archive.read(sheet._worksheet_path))
+
     def records() -> Iterator[Record]:
         decimal, after = dialect.decimal or ".", 1
+        above: dict[int, tuple[int, str]] = {}
         for line, row in enumerate(sheet.iter_rows(), 1):
             cells = ["" if (line, at) in unknown else _cell_text(cell, decimal) for at, cell in enumerate(row, 1)]
             if any(cells):  # Empty rows below the table are mere formatting.
+                above = {at: (last, text) for at, (last, text) in above.items() if last >= line}
+                above |= {at: (last, cells[at]) for at, last in merged.get(line, ()) if at < len(cells)}
+                for at, (_, text) in above.items():
+                    cells += [""] * (at + 1 - len(cells))
+                    cells[at] = text
                 yield from ((empty, []) for empty in range(after, line))
                 yield line, cells
                 after = line + 1
@@ -74,6 +85,18 @@ def _has_rows(sheet: Any, width: int) -> bool:
     return len(list(islice(wide, width))) == width
 
 
+def _merged_down(sheet: bytes) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, the position and last row of each cell that spans rows. openpyxl streams no such thing."""
+    from openpyxl.utils import range_boundaries
+
+    result: dict[int, list[tuple[int, int]]] = {}
+    for span in re.findall(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"', sheet):
+        left, first, right, last = range_boundaries(span.decode())
+        if left == right:
+            result.setdefault(first, []).append((left - 1, last))
+    return result
+
+
 def _has_formulas(archive: zipfile.ZipFile) -> bool:
     """openpyxl gives formulas or their values, never both, and this search spares most workbooks a second reading."""
     sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
@@ -105,7 +128,7 @@ def _cell_text(cell: Any, decimal: str) -> str:
         return (f"{value!r}0" if re.fullmatch(EITHER_MARK, repr(value)) else repr(value)).replace(".", decimal)
     if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).replace("_x000D_", "\r")  # Excel's escape, which openpyxl leaves.
 
 
 def _has_type(value: Any) -> bool:

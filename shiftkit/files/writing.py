@@ -1,6 +1,7 @@
 """The one writer: the user's rows as they came, with columns added."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftkit.base.arrays import Array
-from shiftkit.base.errors import ShiftkitError
+from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.computed import Computed, evaluated
 from shiftkit.data.places import Origin, match_column
 from shiftkit.data.tables import Table, as_table, per_row
@@ -27,6 +28,14 @@ from shiftkit.parallel.tasks import progress, run
 _WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})?$"
 _PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-][0-9]{1,2})?)?$"
 """Numbers that lose nothing when stored as numbers: no leading zeros, no more digits than fit, no codes like 1E5."""
+_POINTED = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
+_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_WORKBOOK_TYPES = {
+    pa.bool_(): "^(?:True|False)?$",
+    pa.date32(): f"^(?:{_DATE})?$",
+    pa.timestamp("us"): f"^(?:{_DATE}(?: [0-9:.]+)?)?$",
+}
+"""As a workbook's typed cells are spelt when they are read."""
 
 
 Added = Mapping[str | tuple[str, ...], Array | Computed]
@@ -76,6 +85,9 @@ def write_rows(
     check_room(table, added, path)
     kind = "parquet" if isinstance(path, Folder) else format_of(path, writing=True)
     types = {} if kind == "text" else _number_types(table, categories)
+    if kind in ("xlsx", "spss", "stata"):
+        types = _workbook_types(table) | types
+    _warn_of_thousands(table, path)
     extended = partial(_extended, table.origin, table.columns, types)
     if isinstance(path, Folder):
         _write_parts(table, extended, added, path, n_jobs)
@@ -109,15 +121,14 @@ def _extended(
     added: Added,
     rows_before: int,
 ) -> Iterator[pa.Table]:
-    """The batches with their new columns, and with numbers in the columns of text that `types` names."""
+    """The batches with their new columns, and with typed cells in the columns of text that `types` names."""
     start = 0
     for batch in batches:
         span = slice(start, start := start + len(batch))
         rows = pd.RangeIndex(span.start, span.stop) + rows_before + 1
         frame = cache(lambda cells=batch, rows=rows: origin.mark(to_frame(cells.select(columns), rows)))
-        for name, number in types.items():
-            cells = pc.if_else(pc.equal(batch[name], ""), None, batch[name]).cast(number)
-            batch = batch.set_column(batch.column_names.index(name), name, cells)
+        for name, kind in types.items():
+            batch = batch.set_column(batch.column_names.index(name), name, _cast(batch[name], kind))
         for key, values in added.items():
             matrix = evaluated(values[span], frame).reshape(len(batch), -1)
             for name, column in zip(names_of([key]), matrix.T, strict=True):
@@ -155,6 +166,51 @@ def _number_types(table: Table, categories: Collection[str]) -> dict[str, pa.Dat
         whole = {name for name in whole if _all_match(batch[name], _WHOLE)}
         plain = {name for name in plain if name in whole or _all_match(batch[name], _PLAIN)}
     return dict.fromkeys(plain, pa.float64()) | dict.fromkeys(whole, pa.int64())
+
+
+def _workbook_types(table: Table) -> dict[str, pa.DataType]:
+    """Columns that were dates or truth values in a workbook."""
+    if not (table.origin.delimiter and table.origin.file and format_of(Path(table.origin.file)) == "xlsx"):
+        return {}
+
+    def fits(cells: pa.ChunkedArray, kind: pa.DataType) -> bool:
+        if _is_text(cells) and _all_match(cells, _WORKBOOK_TYPES[kind]):
+            with suppress(pa.ArrowInvalid):
+                _cast(cells, kind)
+                return True
+        return False
+
+    kinds = {name: list(_WORKBOOK_TYPES) for name in table.columns}
+    for batch in table.batches():
+        kinds = {name: [kind for kind in left if fits(batch[name], kind)] for name, left in kinds.items()}
+    return {name: left[0] for name, left in kinds.items() if left}
+
+
+def _warn_of_thousands(table: Table, path: Path) -> None:
+    """Of columns like `1.250`, which only the decimal commas elsewhere showed to be thousands."""
+    origin = table.origin
+    unproven = [name for name in table.columns if name not in (origin.marks or {})]
+    if not unproven or (origin.decimal or origin.usual_decimal()) != ",":
+        return
+    pointed = {
+        name
+        for batch in table.only(unproven).batches()
+        for name in unproven
+        if _is_text(batch[name]) and pc.any(pc.match_substring_regex(batch[name], _POINTED)).as_py()
+    }
+    if pointed:
+        warn(
+            f"The points in {listing(sorted(pointed))} stand for thousands in {table.name}. They are written as they "
+            f"came, and in {path} would be taken for decimal points. Remove them before it is read again."
+        )
+
+
+def _is_text(cells: pa.ChunkedArray) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    return pc.if_else(pc.equal(text, ""), None, text).cast(kind)
 
 
 def _all_match(cells: pa.ChunkedArray, pattern: str) -> Any:

@@ -371,3 +371,36 @@ def test_a_frame_that_was_read_keeps_its_decimal_mark_through_pandas(tmp_path):
     rows.to_parquet(tmp_path / "a.parquet")
     for frame in (rows, pd.read_parquet(tmp_path / "a.parquet")):
         assert list(to_numbers(column_of(frame, "X"))) == [2.75, 1.25]
+
+
+def test_a_cell_that_is_merged_down_holds_for_each_of_its_rows(tmp_path):
+    index = pd.MultiIndex.from_product([["North", "South"], [2023, 2024], ["F", "M"]], names=["region", "year", "sex"])
+    (rows := pd.DataFrame({"age": range(8)}, index)).to_excel(tmp_path / "a.xlsx")
+    assert shiftkit.read(tmp_path / "a.xlsx").to_numpy().tolist() == rows.reset_index().astype(str).to_numpy().tolist()
+
+
+def test_a_workbooks_dates_truth_values_and_line_ends_are_written_back(tmp_path):
+    days = pd.to_datetime(["2024-02-29 00:00", None, "2024-03-01 00:00"])
+    rows = pd.DataFrame({"day": days, "at": days + pd.Timedelta("90min"), "paid": [True, False, True]})
+    rows.assign(said="a_x000D_\nb", code="2024-99-99").to_excel(tmp_path / "a.xlsx", index=False)
+    assert shiftkit.read(tmp_path / "a.xlsx")["said"].iloc[0] == "a\r\nb"
+    shiftkit.write(shiftkit.scan(tmp_path / "a.xlsx"), tmp_path / "out.xlsx", {})
+    before, after = ([*openpyxl.load_workbook(tmp_path / name).active.values] for name in ("a.xlsx", "out.xlsx"))
+    assert [(*row[:3], row[4]) for row in after] == [(*(v if v != "" else None for v in r[:3]), r[4]) for r in before]
+
+
+@pytest.mark.filterwarnings("ignore::shiftkit.ShiftkitWarning")
+@pytest.mark.parametrize(
+    ("above", "below", "first_line"),
+    [("How old?,Your pay|{QID1},{QID2}", "1,2", 4), ("Refused,Refused", "Refused,Refused", 2)],
+    ids=["questions and their ids", "answers"],
+)
+def test_words_below_the_header_are_skipped_unless_they_are_answers(tmp_path, above, below, first_line):
+    (tmp_path / "a.csv").write_text(f"age,pay|{above}|{'30,900|' * 20}{below}|".replace("|", "\n"))
+    assert shiftkit.read(tmp_path / "a.csv").index[0] == first_line
+
+
+def test_thousands_that_the_output_no_longer_shows_get_a_warning(tmp_path):
+    (tmp_path / "a.csv").write_text("rate;rent;rooms\n0,5;1.250;3\n0,25;900;2\n")
+    with pytest.warns(shiftkit.ShiftkitWarning, match='points in "rent" stand for thousands'):
+        shiftkit.write(shiftkit.scan(tmp_path / "a.csv"), tmp_path / "out.csv", {"weight": [0.5, 1.5]})
