@@ -15,8 +15,8 @@ from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.computed import Computed, evaluated
 from shiftkit.data.places import Origin, match_column
-from shiftkit.data.tables import Table, as_table, per_row
-from shiftkit.data.text import to_frame
+from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.text import TEXT, to_frame
 from shiftkit.files.atomic import Folder, check_output, output_path, replacing, replacing_folder
 from shiftkit.files.formats import format_of
 from shiftkit.files.labelled import LabelledTable, check_names, storable, write_labelled
@@ -54,7 +54,20 @@ def write(rows: Any, path: str | PathLike[str], added: Mapping[Any, Any], *, ver
         values = Computed(values) if callable(values) else values
         columns[name] = values if isinstance(values, Computed) else per_row(values, table, name).to_numpy()
     check_output(output, [Path(table.origin.file)] if table.origin.file else [])
-    write_rows(table, columns, output, verbatim=verbatim)
+    write_rows(_of_one_type(table), columns, output, verbatim=verbatim)
+
+
+def _of_one_type(table: Table) -> Table:
+    """A frame's column may mix numbers and words, as `pandas.read_excel` leaves them. It is written as text."""
+    if type(table) is not MemoryTable:
+        return table
+    frame = table.frame.copy(deep=False)
+    for name in frame.columns[frame.dtypes == "object"]:
+        try:
+            pa.array(frame[name], from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            frame[name] = frame[name].astype(TEXT)
+    return MemoryTable(frame, table.name)
 
 
 def names_of(added: Iterable[str | tuple[str, ...]]) -> list[str]:

@@ -404,3 +404,8 @@ def test_thousands_that_the_output_no_longer_shows_get_a_warning(tmp_path):
     (tmp_path / "a.csv").write_text("rate;rent;rooms\n0,5;1.250;3\n0,25;900;2\n")
     with pytest.warns(shiftkit.ShiftkitWarning, match='points in "rent" stand for thousands'):
         shiftkit.write(shiftkit.scan(tmp_path / "a.csv"), tmp_path / "out.csv", {"weight": [0.5, 1.5]})
+
+
+def test_a_column_of_numbers_and_words_is_written_as_text(tmp_path):
+    shiftkit.write(pd.DataFrame({"rooms": [1, "3+", None]}), tmp_path / "out.csv", {"weight": [1, 2, 3]})
+    assert (tmp_path / "out.csv").read_text().split() == ["rooms,weight", "1,1", "3+,2", ",3"]
