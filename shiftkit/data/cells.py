@@ -45,6 +45,8 @@ def looks_like_cells(rows: Rows) -> bool:
     if not rows.in_memory:
         return False
     cells = pd.DataFrame(dict(enumerate(rows.cells)))
-    discrete = len(cells.columns) > 1 or bool((cells.fillna(0) % 1 == 0).all(axis=None))
-    combinations = math.prod(cells.nunique(dropna=False).tolist())
-    return discrete and combinations <= _SPARSEST * len(cells) and not cells.duplicated().any()
+    counts = cells.nunique(dropna=False)
+    # A column that tells all rows apart is a measure, unless it holds whole numbers and is alone or has few.
+    whole = bool((cells.fillna(0) % 1 == 0).all(axis=None))
+    discrete = (counts < len(cells)).all() or (whole and ((counts > 1).sum() == 1 or len(cells) <= _SPARSEST))
+    return discrete and math.prod(counts.tolist()) <= _SPARSEST * len(cells) and not cells.duplicated().any()

@@ -88,6 +88,13 @@ class Column:
 
     __call__ = read  # So that it can be the function of a figure, and be stored as one.
 
+    def standardised(self, values: Vector) -> Vector:
+        try:
+            with np.errstate(over="raise"):
+                return (values - self.mean) / self.scale
+        except FloatingPointError:
+            raise ShiftkitError(f'The numbers in "{self.name}" are too large to compute with. Rescale them.') from None
+
     def places(self, codes: Array) -> Array:
         """Which of its encoded columns each level sets, or a negative number for none."""
         if self.levels is None or self.common is None:
@@ -169,7 +176,7 @@ class Encoder:
         for column, values in zip(self.columns, cells, strict=True):
             if column.levels is None:
                 gaps = np.isnan(values)
-                X[:, at] = (values - column.mean) / column.scale if scaled else values
+                X[:, at] = column.standardised(values) if scaled else values
                 X[gaps, at] = 0.0 if scaled else column.mean
             else:
                 gaps, places = values == MISSING, column.places(values)

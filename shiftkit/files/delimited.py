@@ -62,11 +62,13 @@ def find_delimiter(text: TextIO, name: str, given: str | None) -> str:
         return told[1]
 
     def fit(delimiter: str) -> float:
+        reader = csv.reader(lines, delimiter=delimiter)
         with _long_cells():
-            rows = list(csv.reader(lines, delimiter=delimiter))
+            rows, ends = zip(*((cells, reader.line_num) for cells in reader), strict=True)
         width = usual_width([len(cells) for cells in rows])
-        even = [cells for cells in rows if len(cells) == width > 1]
-        return len(even) + sum(not any(map(_OTHER_DELIMITER.search, cells)) for cells in even) / 2
+        # A record counts for each of its lines, as it would if another delimiter tore it apart.
+        even = [(cells, n) for cells, n in zip(rows, np.diff([0, *ends]), strict=True) if len(cells) == width > 1]
+        return float(sum(n * (1 if any(map(_OTHER_DELIMITER.search, cells)) else 1.5) for cells, n in even))
 
     fits = {delimiter: fit(delimiter) for delimiter in _CANDIDATES if any(delimiter in line for line in lines)}
     return max(fits, key=fits.__getitem__) if any(fits.values()) else ","

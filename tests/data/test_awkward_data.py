@@ -206,3 +206,8 @@ def test_a_warning_points_at_the_users_call(X, target):
     with pytest.warns(ShiftkitWarning, match="only 5 rows") as heard:
         shiftkit.weigh(X, Sample(target[:5]))
     assert {each.filename for each in heard} == {__file__}
+
+
+def test_a_target_value_that_overflows_is_named():
+    with pytest.raises(shiftkit.ShiftkitError, match=r'"x" are too large'):
+        shiftkit.weigh({"x": [0.0, 0.1, 0.2]}, shiftkit.Sample({"x": [0.0, 0.1, 1.7e308]}), weights="ulsif")

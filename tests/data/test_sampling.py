@@ -133,3 +133,9 @@ def test_the_design_reaches_the_recommended_model_and_is_no_feature(cli, source)
     manifest = json.loads(cli("inspect m.shiftkit").stdout)
     assert manifest["summary"]["features"] == ["age", "sex", "region"]
     assert [manifest["recipe"]["options"][key] for key in ("strata", "clusters", "fpc")] == design.split()[1::2]
+
+
+def test_weighted_rows_with_a_measure_are_no_table_of_cells(X, target):
+    rows = target.assign(age=target["age"] + np.arange(len(target)) / 1e4)[["age", "sex"]]
+    found = shiftkit.weigh(X[["age", "sex"]], shiftkit.Sample(rows, np.arange(1.0, len(rows) + 1)), weights="uniform")
+    assert not any("table of cells" in each for each in found.warnings)

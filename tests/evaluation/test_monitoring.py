@@ -114,8 +114,19 @@ def test_rows_without_a_period_are_not_the_latest():
 
 
 def test_what_plays_no_part_is_named():
-    source, new = (rows[:200].assign(shop=["a", "b"] * 100) for rows in (SOURCE, NEW[["x"]]))
+    source, new = SOURCE[:200].assign(shop=["a", "b"] * 100), NEW[["x"]][:150].assign(shop=["a", "b", "c"] * 50)
     result = shiftkit.monitor(source, "y", new, "shop", predictions="score", weights="uniform")
     assert 'The new rows lack "score"' in result.warnings[0]
-    assert 'these values of "shop"' in result.warnings[1]
+    assert 'no rows of "c" in "shop"' in result.warnings[1]
     assert result.facts()["Positive class"] == '"1"'
+
+
+def test_segments_that_the_source_has_are_judged_by_their_own_rows():
+    def regions(seed):
+        rows = logged(1200, 1, seed).assign(region=[1, 2] * 600)
+        return rows.assign(y=rows["y"].where(rows["region"] == 1, np.random.default_rng(9).integers(2, size=1200)))
+
+    options = {"predictions": "score", "metrics": "accuracy", "weights": "classifier:model=linear"}
+    found = shiftkit.monitor(regions(0), "y", regions(1).drop(columns="y"), "region", **options)
+    assert found.frame["value"].tolist() == pytest.approx([0.78, 0.5], abs=0.06)
+    assert not any("region" in names for names in found.frame["shifted"])

@@ -128,3 +128,8 @@ def test_a_streamed_file_is_never_misread_for_where_its_first_lines_end(tmp_path
     path.write_bytes(("n,town\n" + "1,Bern\n" * 50 + "2,Zürich\n").encode("cp1252"))
     with pytest.raises(shiftkit.ShiftkitError, match="--encoding"):
         shiftkit.scan(path)
+
+
+def test_cells_of_two_lines_do_not_outvote_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text("a;b;c\n" + '1,5;"two\nlines";1,5\n' * 8)
+    assert shiftkit.read(tmp_path / "a.csv").to_numpy().tolist() == [["1,5", "two\nlines", "1,5"]] * 8

@@ -22,6 +22,7 @@ from shiftkit.evaluation.monitoring.periods import Period, column_of_periods, pe
 from shiftkit.evaluation.monitoring.result import COLUMNS, Monitoring
 from shiftkit.evaluation.outputs import Logged, Scorer, scorer_of
 from shiftkit.parallel.tasks import run
+from shiftkit.problem.columns import named
 from shiftkit.problem.parts import held_source
 from shiftkit.problem.problem import posed
 from shiftkit.problem.recipes import recipe_of
@@ -78,10 +79,16 @@ def monitor(
         pattern = dates.get(column.name) if isinstance(dates, Mapping) else None
         periods = periods_of(blanked, column, every, pattern, match_column(str(labels.name), new.columns), problem.seed)
         scorer = scorer_of(X, rows, labels, asked, model, predictions, threshold=threshold, positive=positive)
-        _warn_of_unused(scorer, table, new, str(column.name), list(periods))
+        _warn_of_unused(scorer, new)
         chosen = _by_name(map(scorer.metric, asked))
         floors, shared = _floors(floor, chosen), shared | changed | {"random_state": problem.seed}
-        job = _Job(table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name))
+        if segments := None if every or pattern else _segments(rows, str(column.name), list(periods)):
+            reserved = reserved[1:]
+            shared["categorical"] = [*named(settings.get("categorical"), table), segments]
+            shared["columns"] = shared.get("columns") and [*named(shared["columns"], table), segments]
+        job = _Job(
+            table, y, weights, reserved, shared, scorer, list(chosen.values()), level, str(labels.name), segments
+        )
         tasks = [partial(job.period, period) for period in periods.values()]
         lines, where, last = [], defaultdict(list), None
         for name, (own, messages, weighed) in zip(periods, run(tasks, n_jobs, "Monitoring"), strict=True):
@@ -105,17 +112,26 @@ def monitor(
     return Monitoring(frame, chosen, floors, level, *last, recipe, problem.warnings, positive, threshold)
 
 
-def _warn_of_unused(scorer: Scorer, source: Table, new: Table, by: str, periods: list[str]) -> None:
+def _warn_of_unused(scorer: Scorer, new: Table) -> None:
     lacking = [name for name in scorer.columns if not match_column(name, new.columns)]
     if lacking or (isinstance(scorer, Logged) and not scorer.columns):
         why = f"The new rows lack {listing(lacking)}" if lacking else "The predictions were not given by name"
         warn(f"{why}, so the model's output in the new rows is unknown, and only the source's is used.")
+
+
+def _segments(source: Table, by: str, periods: list[str]) -> str | None:
+    """The source's column, if it has rows of every one of these segments. It can have none of a later period."""
     name = match_column(by, source.columns)
-    if name and (match_levels(periods, factorize(source.column(name))[1], merge=True) >= 0).sum() > 1:
+    if name is None:
+        return None
+    names = [period for period in periods if period != MISSING_LEVEL]
+    known = match_levels(names, factorize(source.column(name))[1], merge=True)[:-1] >= 0
+    if known.sum() > 1 and not known.all():
         warn(
-            f'The source has these values of "{name}" too, but that column is no feature: the estimates take the '
-            "label to behave alike in all of them. To use it, give both tables a copy of it under another name."
+            f'The source has no rows of {listing(np.array(names)[~known], 4)} in "{name}", so that column is no '
+            "feature: the estimates take the label to behave alike in all its values."
         )
+    return name if known.all() and len(names) > 1 else None
 
 
 def _by_name(metrics: Iterable[Metric]) -> dict[str, Metric]:
@@ -160,6 +176,8 @@ class _Job:
     metrics: list[Metric]
     level: float
     label: str
+    segments: str | None
+    """The column that tells the periods apart, if it is a feature."""
 
     def period(self, period: Period) -> tuple[list[dict[str, Any]], list[str], Weights | None]:
         """A line for each metric, the warnings and the weights. One period's failure does not cost the others."""
@@ -176,7 +194,8 @@ class _Job:
             except ShiftkitError as error:
                 return [line | {"error": str(error)} for line in lines], [*messages, str(error)], None
             for line, metric in zip(lines, self.metrics, strict=True):
-                line |= {"uncovered": scored.weights.uncovered, "shifted": scored.weights.shifted}
+                moved = [name for name in scored.weights.shifted if name != self.segments]
+                line |= {"uncovered": scored.weights.uncovered, "shifted": moved}
                 try:
                     line |= self._figures(ModelMetric(scored, metric))
                 except ShiftkitError as error:
