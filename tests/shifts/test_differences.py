@@ -6,6 +6,7 @@ import pytest
 
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitWarning
+from shiftkit_builtin.weights.stack import stacking
 
 pytestmark = pytest.mark.filterwarnings("ignore::shiftkit.ShiftkitWarning")
 LEARNT = ["auto", "classifier", "ulsif", "kliep", "kmm"]
@@ -103,3 +104,11 @@ def test_a_gap_too_small_for_a_sample_of_the_rows_is_seen_in_all_of_them():
     source, target = (normal(300_000, seed)[["a"]] for seed in (0, 1))
     assert shiftkit.weigh(source, Sample(target + 0.015), weights="uniform").shifted == ["a"]
     assert shiftkit.weigh(source, Moments(means={"a": 0.012}), weights="uniform").shifted == ["a"]
+
+
+@pytest.mark.parametrize(("gain", "mean", "equal"), [(6, 0.0, True), (6, 0.5, False), (9, 0.0, False)])
+def test_a_gain_that_chance_often_gives_needs_the_tests_to_agree(monkeypatch, gain, mean, equal):
+    monkeypatch.setattr(stacking, "_best_shares", lambda logs, _: (np.full(logs.shape[1], 0.1), gain))
+    source, target = np.random.default_rng(0).normal(size=(2, 300, 2))
+    found = shiftkit.weigh(source, shiftkit.Sample(target + mean))
+    assert found.is_equal == equal == (not found.shifted)

@@ -49,7 +49,7 @@ class Auto(WeightEstimator):
         pool, groups = _pooled(small, pooling)
         enough = min(pool.in_target.sum(), (~pool.in_target).sum()) >= _FEWEST_ROWS
         if enough and not pooling.only_noise:
-            self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs, groups, proven=bool(pooling.shifted))
+            self.stack_ = Stack.fit(pool, shift.seed, shift.source.n_jobs, groups, pooling)
         self.drivers_ = _drivers(self.stack_, pool, shift) if self.stack_ else []
         if self.stack_ and balanced:
             self.adjustment_ = MeanAdjustment.fit(large.source, large.target, large.source.map(self.importance))

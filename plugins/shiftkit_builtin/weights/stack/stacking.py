@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from shiftkit.plugin import Array, Matrix, Vector, cross_fit, deal_folds, quickest
+from shiftkit.plugin import Array, Matrix, Pooling, Vector, cross_fit, deal_folds, quickest
 from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
 from shiftkit_builtin.weights.stack.screening import ranked
 from shiftkit_builtin.weights.stack.shapes import Bins, Codes, Shapes
@@ -21,8 +21,9 @@ _MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
 _AMPLE_ROWS = 20_000  # A third of them sets the shares about as well as all do.
 _SMALL_SHARE = 0.25
 """Trees with less of the stack than this are not worth growing again on half as many rows more."""
-_LEAST_GAIN = 4.0
-"""Held-out log-likelihood over that of equal weights. Without a shift, chance seldom gives as much."""
+_LEAST_GAIN, _SURE_GAIN = 4.0, 8.0
+"""Held-out log-likelihood over that of equal weights. In 950 simulated pairs without a shift, chance gave the first
+in 2 to 4% and the second in none."""
 
 
 @dataclass
@@ -109,10 +110,8 @@ class Stack:
         return np.asarray(np.mean([fold.logs(X, self.shares > 0) @ self.shares for fold in self.folds], axis=0))
 
     @classmethod
-    def fit(
-        cls, pool: Pool, seed: int, n_jobs: int | None, groups: Array | None = None, *, proven: bool = False
-    ) -> "Stack | None":
-        """None if no shift can be shown. If one is `proven` already, any gain on held-out rows will do."""
+    def fit(cls, pool: Pool, seed: int, n_jobs: int | None, groups: Array | None, pooling: Pooling) -> "Stack | None":
+        """None if no shift can be shown. The surer the tests are of one, the less gain on held-out rows will do."""
         many = len(pool.X) > _MANY_ROWS
         fold = deal_folds(len(pool.X), 3 if many else 4, seed, pool.in_target, clusters=groups)
         if any(np.ptp(pool.in_target[fold != number].astype(int)) == 0 for number in range(fold.max() + 1)):
@@ -131,7 +130,8 @@ class Stack:
         else:
             only, held_out = fit_without(tried)
         shares, gain = _best_shares(held_out, pool.take(tried))
-        if not shares.any() or gain <= (0 if proven else _LEAST_GAIN):
+        least = 0 if pooling.shifted else _LEAST_GAIN
+        if not (shares.any() and (gain > _SURE_GAIN or (gain > least and pooling.differs))):
             return None
         return cls(folds if tried.all() else [only.refitted(inner, shares, seed)], shares)
 
