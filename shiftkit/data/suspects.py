@@ -8,10 +8,10 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Array, Vector, random_positions
+from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, warn
 from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import level_text
+from shiftkit.data.levels import factorize, level_text
 from shiftkit.data.numbers import is_numeric, parse_numbers
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table
@@ -19,6 +19,9 @@ from shiftkit.data.tables import Table
 _CODE = re.compile(r"-?(?:[7-9]|9+[4-9]|7{2,}|8{2,}|6{3,}|9{2,}\.9*[7-9])|-[1-6]")
 """The series of survey codebooks: 7 to 9, 94 to 99, 77, 88, 666, 999.9, and small negative numbers."""
 _ROWS, _FIRST_ROWS = 50_000, 1_000_000  # Bounds on cost: a sample, for which a long file is not read to its end.
+_CELLS, _TYPED_ROWS = 500_000, 500  # Further bounds: on the sample of a long table, and on the rows that show a kind.
+_RUN = 50  # Rows: a few lines of the processor's cache.
+_NUMBER_START = re.compile(r"\W*[0-9]")
 _FEWEST_ROWS = 10  # Fewer values show no range.
 _FAR, _FAR_FROM_ZEROS = 1.5, 9.0
 """The gap to the other values, in their range. A column that is mostly 0 shows too little of its tail to judge by."""
@@ -97,8 +100,23 @@ def warn_of_codes(cells: pd.Series, owner: str, extremes: Sequence[float] = (), 
 def screen(table: Table, names: Collection[str], known: Collection[str] = ()) -> None:
     """Warn of suspected codes in those of these columns that hold numbers."""
     if present := list(dict.fromkeys(filter(None, (match_column(name, table.columns) for name in names)))):
-        sample = table.only(present).take(random_positions(min(len(table), _FIRST_ROWS), _ROWS))
-        for name in present:
-            with suppress(ShiftkitError):  # Whatever uses the column reports its faults.
-                if is_numeric(cells := sample[name]) or kind_of(cells.iloc[:: 1 + len(cells) // 500]) == "number":
+        positions = _screened_positions(min(len(table), _FIRST_ROWS), len(present))
+        few = table.only(present).take(positions[:: 1 + len(positions) // _TYPED_ROWS])
+        if numeric := [name for name in present if is_numeric(few[name]) or _holds_numbers(few[name])]:
+            for _, cells in table.only(numeric).take(positions).items():
+                with suppress(ShiftkitError):  # Whatever uses the column reports its faults.
                     warn_of_codes(cells, table.name, known=known)
+
+
+def _screened_positions(n_rows: int, n_columns: int) -> Array:
+    """Short runs of rows, evenly spread, which are fetched faster than single ones."""
+    most = max(min(_ROWS, _CELLS // n_columns), _RUN)
+    starts = np.linspace(0, n_rows - _RUN, most // _RUN).astype(np.intp)
+    return np.arange(n_rows) if n_rows <= _ROWS else (starts[:, None] + np.arange(_RUN)).ravel()
+
+
+def _holds_numbers(cells: pd.Series) -> bool:
+    """No number has a letter before its first digit, which rules out most text at once."""
+    with suppress(ShiftkitError):
+        return any(map(_NUMBER_START.match, factorize(cells)[1])) and kind_of(cells) == "number"
+    return False
