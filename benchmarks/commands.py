@@ -69,14 +69,19 @@ def beside(ours: Cost, floors: dict[str, Cost]) -> None:
         print(f"  {name:<34}{floor.processor:7.2f} s{floor.megabytes:7.0f} MB   {ratio}", flush=True)
 
 
+def beside_imports(line: str, folder: Path) -> None:
+    """The best of 5 turns, against what any program on pandas and scikit-learn must load."""
+    imports = "import pandas, sklearn.base"
+    turns = [(command(line, folder), process(folder, "-c", imports)) for _ in range(5)]
+    ours, floor = (min(costs, key=lambda cost: cost.processor) for costs in zip(*turns, strict=True))
+    beside(ours, {imports: floor})
+
+
 def startup() -> None:
     print("\nshiftkit weigh, 3,000 × 10 from CSV to CSV, the best of 5 turns")
     with scratch(0) as folder:
         problems.normal(3000, 10, 0).to_csv(folder / "rows.csv", index=False)
-        line, imports = "weigh rows.csv --moments moments.csv -o out.csv", "import pandas, sklearn.base"
-        turns = [(command(line, folder), process(folder, "-c", imports)) for _ in range(5)]
-    ours, floor = (min(costs, key=lambda cost: cost.processor) for costs in zip(*turns, strict=True))
-    beside(ours, {imports: floor})
+        beside_imports("weigh rows.csv --moments moments.csv -o out.csv", folder)
 
 
 def text() -> None:

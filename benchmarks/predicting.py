@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import problems
-from commands import beside, command, process, scratch
+from commands import beside_imports, scratch
 from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
@@ -57,10 +57,7 @@ def predict() -> None:
     with scratch(0) as folder:
         shiftkit.save(model, folder / "model")
         X.to_csv(folder / "rows.csv", index=False)
-        line, imports = "predict model rows.csv -o out.csv", "import pandas, sklearn.base"
-        turns = [(command(line, folder), process(folder, "-c", imports)) for _ in range(5)]
-    ours, floor = (min(costs, key=lambda cost: cost.processor) for costs in zip(*turns, strict=True))
-    beside(ours, {imports: floor})
+        beside_imports("predict model rows.csv -o out.csv", folder)
 
 
 def loaded() -> None:

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from large import write_tables
 
 from shiftkit.cli import main
+from shiftkit.data.tables import Table
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,18 @@ def tables(tmp_path_factory):
     """A folder with a table of several blocks in each form, and its source and target as frames."""
     folder = tmp_path_factory.mktemp("large")
     return folder, *write_tables(folder)
+
+
+@pytest.fixture
+def never_loaded(monkeypatch):
+    """Fails if more than one column of a streamed table is read into memory at once."""
+    load = Table.load
+
+    def narrow_load(table):
+        assert len(table.columns) == 1
+        return load(table)
+
+    monkeypatch.setattr(Table, "load", narrow_load)
 
 
 def people(n, mean_age, seed):

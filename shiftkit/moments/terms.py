@@ -165,8 +165,9 @@ class ShareTerm:
         rows = pd.concat([blanked(frame, name, self.blanks) for name in self.columns], axis=1).drop_duplicates()
         named = rows.astype("str")
         for at, levels in enumerate(zip(*self.cells, strict=True)):  # A number in a band goes by the band's name.
-            codes = level_codes(rows.iloc[:, at], distinct := list(dict.fromkeys(levels)))
-            named.iloc[codes >= 0, at] = [distinct[code] for code in codes[codes >= 0]]
+            if are_bands(distinct := list(dict.fromkeys(levels))):
+                codes = level_codes(rows.iloc[:, at], distinct)
+                named.iloc[codes >= 0, at] = [distinct[code] for code in codes[codes >= 0]]
         left_out = sorted(set(named.agg("*".join, axis=1)))
         message = (
             f'The source has {listing(left_out)} in "{self.figures[0].subject}", but the figures give shares only '

@@ -74,24 +74,15 @@ class _SharedLimit:
 
 
 _blas_limit = _SharedLimit()
-_limited = threading.local()
-"""Its `pools` are those that this thread has limited already."""
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """The last bits of BLAS results vary with the number of threads, so every task gets exactly one."""
-    pools, outer = _thread_pools(len(sys.modules)), getattr(_limited, "pools", None)
-    if pools is outer:  # Setting a limit takes longer than the work on a small block.
-        yield
-        return
+    pools = _thread_pools(len(sys.modules))
     # OpenMP's setting belongs to the thread.
     with _blas_limit.on(pools), pools.select(user_api="openmp").limit(limits=1):
-        _limited.pools = pools
-        try:
-            yield
-        finally:
-            _limited.pools = outer
+        yield
 
 
 def _process() -> tuple[str, int]:

@@ -12,7 +12,6 @@ from sklearn.metrics import f1_score
 import shiftkit
 from shiftkit import Moments, Sample, Selection
 from shiftkit.data import thinning
-from shiftkit.data.tables import Table
 from shiftkit.evaluation.estimation import streamed
 
 ROWS, HELD = 80_000, 2_000
@@ -46,17 +45,6 @@ def long(tmp_path_factory):
     rows = rows.assign(design=rng.uniform(1, 3, ROWS), psu=np.arange(ROWS) // 500, chance=expit(-rows["x"] / 2))
     rows.to_parquet(path := tmp_path_factory.mktemp("long") / "source.parquet", row_group_size=30_000)
     return rows, path
-
-
-@pytest.fixture
-def never_loaded(monkeypatch):
-    load = Table.load
-
-    def narrow_load(table):
-        assert len(table.columns) == 1
-        return load(table)
-
-    monkeypatch.setattr(Table, "load", narrow_load)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import pytest
 from large import ROWS
 
 import shiftkit
-from shiftkit.data.tables import Table
 from shiftkit.plugin import WeightEstimator
 from shiftkit.weighing import importance
 
@@ -39,18 +38,6 @@ def weigh(tables):
         )
 
     return weighed
-
-
-@pytest.fixture
-def never_loaded(monkeypatch):
-    """Fails if more than one column of a streamed table is read into memory at once."""
-    load = Table.load
-
-    def narrow_load(table):
-        assert len(table.columns) == 1
-        return load(table)
-
-    monkeypatch.setattr(Table, "load", narrow_load)
 
 
 @pytest.mark.parametrize("form", FORMS)
