@@ -49,7 +49,7 @@ def adapt(
             outputs = composing.combined(combiner, inputs.of(rows), theirs, data.classes)
         target = known.target(source, outputs)
         result.correction, contradictions = known.correct(source, target)
-        for sentence in contradictions:
+        for sentence in contradictions.values():
             warn(f"{sentence} The model is corrected toward the target.")
         result.details = known.describe(result.correction, target)
         corrected = known, result.correction, target

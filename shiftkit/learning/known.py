@@ -70,18 +70,18 @@ class Known:
     def _published(self, source: Predicted) -> Published | None:
         return Published.of(self.functions, self.label, self.classes, source) if self.functions else None
 
-    def correct(self, source: Predicted, target: Predicted) -> tuple[Correction, list[str]]:
-        """The correction, and a sentence for each kind of evidence that contradicts the source."""
+    def correct(self, source: Predicted, target: Predicted) -> tuple[Correction, dict[str, str]]:
+        """The correction, and a sentence under "figures" or "labels" if those contradict the source."""
         published, labelled = self._published(source), target.take(target.is_labelled)
         if published:
             published.refuse_impossible(target)
         correction, factor = fit_correction(source, target, published, self.seed)
-        said = [contradiction.of_figures(correction, published, source, target)] if published else []
+        said = {"figures": contradiction.of_figures(correction, published, source, target)} if published else {}
         if len(labelled) > 1:
-            said.append(contradiction.of_labels(correction, factor, source, labelled, self.classes))
+            said["labels"] = contradiction.of_labels(correction, factor, source, labelled, self.classes)
         if published and (missed := contradiction.unmet(correction, published, target)):
             warn(missed)
-        return correction, list(filter(None, said))
+        return correction, {kind: sentence for kind, sentence in said.items() if sentence}
 
     def cross_validated(self, source: Predicted, target: Predicted) -> Predicted:
         """The labelled rows, each predicted after a correction that did not see its label."""

@@ -181,3 +181,25 @@ def test_compare_says_what_it_assumes_under_a_figure_that_contradicts_the_source
     table = compare(SOURCE, "rent", figure(rows, means={"rent": 3.6}), "moment-matching", "linear", "weighted")
     assert "only its level differs" in table.verdict
     assert table.loss.tolist() == pytest.approx([1, 1], rel=0.15)
+
+
+def compared(target, source=SOURCE):
+    return compare(source, "rent", target, "gaussian", "linear", "weighted", evaluation="gaussian")
+
+
+def test_a_figure_that_contradicts_the_source_does_not_hand_the_verdict_to_labels_that_agree():
+    table = compared(partly(town(300, 1, 0.3), 4, moments=Moments(means={"rent": 3.6})))
+    assert "only its level differs" in table.verdict
+    assert table.as_dict()["labelled_rows"] == 0
+    assert table.loss.tolist() == pytest.approx([1, 1], rel=0.15)
+
+
+def test_losses_of_labelled_rows_are_not_said_to_be_those_of_the_covered_part():
+    rows = town(300, 1, rise=3)
+    rows.loc[::4, "size"] += 10
+    table = compared(partly(rows, 60))
+    assert "unlike any source row" in table.verdict
+    assert "those of the rest" not in table.verdict
+    assert table.as_dict()["labelled_rows"] == 60
+    assert "60 labelled rows" in table.facts()["Loss"]
+    assert "Scored with" not in table.facts()

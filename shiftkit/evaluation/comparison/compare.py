@@ -10,7 +10,7 @@ from shiftkit.data.tables import as_table
 from shiftkit.evaluation.comparison.candidates import Candidate, cross_validate, prepare, weigh_all
 from shiftkit.evaluation.comparison.judging import Judge
 from shiftkit.evaluation.comparison.result import COLUMNS, Comparison
-from shiftkit.evaluation.comparison.verdict import Scored, conclude, rare_classes
+from shiftkit.evaluation.comparison.verdict import Scored, conclude
 from shiftkit.evaluation.estimation.caveats import warn_of_fixed_weights
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
@@ -132,7 +132,7 @@ def _scores(
 
 
 def _tabulate(candidates: list[Candidate], judge: Judge, n_jobs: int | None) -> tuple[Comparison, Candidate]:
-    data, weights = judge.data, judge.weights
+    data = judge.data
     validate = partial(cross_validate, data=data, target=judge.known.rows if judge.known else None, n_jobs=n_jobs)
     # Those that are sure to be needed go along with the candidates, whose unweighted models they share.
     averaging = [each for each in candidates if each.combiner.averages and each.weights.importance is not None]
@@ -144,15 +144,11 @@ def _tabulate(candidates: list[Candidate], judge: Judge, n_jobs: int | None) -> 
     judge.consult(working)
     scores = _scores(working, controls, judge, validate)
     working.sort(key=lambda candidate: scores[candidate].loss)
-    rare = rare_classes(data, judge.source_losses(working[0]), weights.values)
-    position, sentence = conclude([scores[candidate] for candidate in working], rare)
-    if weights.uncovered_notice:
-        sentence = f"{weights.uncovered_notice} The losses are those of the rest. {sentence}"
-    sentence = f"{judge.notice} {sentence} {weights.left_out_notice}".strip()
+    position, sentence = conclude([scores[candidate] for candidate in working], judge.rare_classes(working[0]))
     rows = [scores[each].row() | {"recommended": each is working[position], "error": ""} for each in working]
     rows += [_names(each) | {"recommended": False, "error": each.error} for each in candidates if each.error]
     table = Comparison(rows, columns=list(COLUMNS))
-    table.conclusion = sentence
+    table.conclusion, table.labelled_rows = judge.qualified(sentence), len(judge.labelled or ())
     return table, working[position]
 
 

@@ -1,12 +1,14 @@
 """The rows on which candidates are judged: the weighted source, unless labelled target rows contradict it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import warn
 from shiftkit.evaluation.comparison.candidates import Candidate
+from shiftkit.evaluation.comparison.verdict import rare_classes
 from shiftkit.learning.adapting import source_rows
 from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.known import Known
@@ -34,9 +36,9 @@ class Judge:
             return
         source, target = self._both(min(candidates, key=self.loss), self.known)
         _, contradictions = self.known.correct(source, target)
-        for sentence in contradictions:
+        for sentence in contradictions.values():
             warn(sentence)
-        if contradictions and target.is_labelled.sum() > 1:
+        if "labels" in contradictions:
             self.labelled, self._losses = target.take(target.is_labelled), {}
             self.notice = (
                 f"The label behaves otherwise in the target, so the losses are those of its {len(self.labelled):,} "
@@ -45,11 +47,27 @@ class Judge:
         elif contradictions:
             self.notice = "The label behaves otherwise in the target. The losses assume that only its level differs."
 
+    def qualified(self, sentence: str) -> str:
+        """A verdict, with what its losses stand for. Labelled rows stand for the uncovered part of the target too."""
+        uncovered = self.weights.uncovered_notice
+        if uncovered and not self.labelled:
+            uncovered += " The losses are those of the rest."
+        return " ".join(filter(None, (self.notice, uncovered, sentence, self.weights.left_out_notice)))
+
+    def rare_classes(self, candidate: Candidate) -> list[Any]:
+        """Among the rows that are judged."""
+        if self.data.classes is None:
+            return []
+        if rows := self.labelled:
+            return rare_classes(self.data.classes, rows.truth, self.losses(candidate), rows.weights)
+        truth = self.data.truth * (self.data.rows.weights > 0)[:, None]
+        return rare_classes(self.data.classes, truth, self.losses(candidate), self.weights.values)
+
     def _both(self, candidate: Candidate, known: Known) -> tuple[Predicted, Predicted]:
         source = source_rows(self.data, np.arange(len(self.data.y)), self.weights.values, candidate.outputs)
         return source, known.target(source, candidate.target_outputs)
 
-    def source_losses(self, candidate: Candidate) -> Vector:
+    def _source_losses(self, candidate: Candidate) -> Vector:
         outputs, truth = candidate.outputs, self.data.truth
         if self.known:
             outputs = Recalibration.fit(outputs, truth, self.weights.values)(outputs)
@@ -60,7 +78,7 @@ class Judge:
             if self.known and self.labelled:
                 self._losses[candidate] = self.known.cross_validated(*self._both(candidate, self.known)).losses
             else:
-                self._losses[candidate] = self.source_losses(candidate)
+                self._losses[candidate] = self._source_losses(candidate)
         return self._losses[candidate]
 
     def loss(self, candidate: Candidate) -> float:

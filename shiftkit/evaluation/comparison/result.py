@@ -25,12 +25,14 @@ class Comparison(Result, pd.DataFrame):
     `weighting` is the rest, from `weighting_low` to `weighting_high`. `error` says why a candidate could not work.
     """
 
-    _metadata: ClassVar = ["conclusion", "metric", "evaluation", "recipe", "warnings", "refit"]
+    _metadata: ClassVar = ["conclusion", "metric", "labelled_rows", "evaluation", "recipe", "warnings", "refit"]
 
     conclusion: str = ""
     metric: str
+    labelled_rows: int = 0
+    """How many labelled target rows the losses are from, or 0 if they are from the weighted source."""
     evaluation: Weights
-    """The weights with which every candidate was scored."""
+    """The weights with which every candidate was scored, unless labelled rows took their place."""
     recipe: dict[str, Any]
     warnings: list[str]
     refit: Callable[[], ShiftRegressor | ShiftClassifier]
@@ -48,12 +50,13 @@ class Comparison(Result, pd.DataFrame):
         return self.refit()
 
     def facts(self) -> dict[str, str]:
-        loss = f"{self.metric} in the target, cross-validated on the same folds for all"
+        where = f"the target's {self.labelled_rows:,} labelled rows" if self.labelled_rows else "the target"
+        loss = f"{self.metric} in {where}, cross-validated on the same folds for all"
         theirs = self.evaluation.facts()
         return {
             "Loss": loss,
             "Shift": self.evaluation.finding,
-            "Scored with": theirs.pop("Weights"),
+            "Weights" if self.labelled_rows else "Scored with": theirs.pop("Weights"),
             **theirs,
         }
 
@@ -68,6 +71,7 @@ class Comparison(Result, pd.DataFrame):
         result: dict[str, Any] = to_json({
             "verdict": self.verdict,
             "metric": self.metric,
+            "labelled_rows": self.labelled_rows,
             "candidates": self.to_dict("records"),
             "evaluation": self.evaluation.to_dict(),
             "warnings": self.warnings,

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftkit.base.arrays import Vector
+from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import listing
-from shiftkit.learning.composing import TrainingData
 from shiftkit.targets.intervals import Linearised
 
 _NEGLIGIBLE = 1e-3
@@ -55,14 +54,12 @@ class Scored:
         return result
 
 
-def rare_classes(data: TrainingData, losses: Vector, weights: Vector) -> list[Any]:
+def rare_classes(classes: Array, truth: Array, losses: Vector, weights: Vector) -> list[Any]:
     """Classes of a handful of rows, if most of the loss is theirs. No interval can then be trusted."""
-    if data.classes is None:
-        return []
-    rare = [each for each in data.classes if np.count_nonzero(data.rows.weights[data.y == each]) < _FEW_ROWS]
-    theirs = np.isin(data.y, rare)
-    alone = len(data.classes) - len(rare) < 2
-    return rare if alone or weights[theirs] @ losses[theirs] > weights @ losses / 2 else []
+    is_rare = truth.sum(axis=0) < _FEW_ROWS
+    theirs = truth[:, is_rare].any(axis=1)
+    alone = np.count_nonzero(~is_rare) < 2
+    return list(classes[is_rare]) if alone or weights[theirs] @ losses[theirs] > weights @ losses / 2 else []
 
 
 def conclude(ranked: Sequence[Scored], rare: Sequence[Any]) -> tuple[int, str]:
