@@ -81,7 +81,8 @@ def _intervals(source: Predicted, seed: int, corrected: tuple[Known, Correction,
     if centres.ndim == 1:
         # The errors move with the predictions, but the ends of the source's labels do not.
         result = fit_intervals(source, centres, labelled, seed)
-        return replace(result, floor=result.floor if result.floor == 0 else None, ceiling=None)
+        never_negative = result.floor == 0 and target.shares @ correction.after(target).outputs >= 0
+        return replace(result, floor=0.0 if never_negative else None, ceiling=None)
     # A row of a class that has become likelier stands for more of the target.
     chances = correction.after(source).outputs
     after, before = ((each * source.truth).sum(axis=1).clip(1e-4) for each in (chances, centres))

@@ -203,3 +203,13 @@ def test_losses_of_labelled_rows_are_not_said_to_be_those_of_the_covered_part():
     assert table.as_dict()["labelled_rows"] == 60
     assert "60 labelled rows" in table.facts()["Loss"]
     assert "Scored with" not in table.facts()
+
+
+@pytest.mark.parametrize(("mean", "stops"), [(1, True), (-3, False)])
+def test_intervals_stop_at_zero_unless_a_figure_puts_the_target_below_it(mean, stops):
+    source, rows = town(300, 0), town(300, 1)
+    source["rent"] = source.rent.clip(0)
+    model = fit(source, "rent", figure(rows, means={"rent": mean}), intervals=True, **QUICK)
+    ends = model.predict_interval(rows)
+    assert (ends.min() == 0) == stops
+    assert ends[:, 0].mean() < mean < ends[:, 1].mean()
