@@ -14,6 +14,7 @@ MODEL = click.Path(path_type=Path)
 _sampled = click.option(
     "--stream/--no-stream", default=None, help="Train on a sample of a table too large for memory, or always on all."
 )
+_intervals = click.option("--intervals", is_flag=True, help="Keep what predict --interval needs in the model.")
 
 
 def _learning(given: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def _spelt_sets(model: Any, level: float, rows: Any) -> Any:
 @options.component("weights", "auto")
 @options.component("learner", "gradient-boosting")
 @options.component("combiner", "auto")
-@click.option("--intervals", is_flag=True, help="Keep what predict --interval needs in the model.")
+@_intervals
 @_sampled
 @click.option("-o", "--output", type=MODEL, required=True, help="The model file to write.")
 @options.common
@@ -110,6 +111,7 @@ def predict(
 @options.component("learner", "linear", "gradient-boosting", many=True)
 @options.component("combiner", "weighted", "auto", many=True)
 @click.option("--evaluation", metavar="SPEC", help="The weights that score every candidate.  [default: auto]")
+@_intervals
 @_sampled
 @click.option("-o", "--output", type=MODEL, help="Train the recommended model, and write it.")
 @options.common
@@ -125,6 +127,8 @@ def compare(
     """Try every weight estimator, learner and combiner given, and say whether weighting helps."""
     from shiftkit.cli.job import started
 
+    if given["intervals"] and not output:
+        raise click.UsageError("--intervals are kept in the recommended model, and so need -o.")
     with started() as job:
         keywords = {
             "evaluation": given["evaluation"],
@@ -133,7 +137,7 @@ def compare(
         }
         table = shiftkit.compare(job.table("source"), label, job.target(), weights, learner, combiner, **keywords)
         if output:
-            shiftkit.save(table.fit_recommended(), output)
+            shiftkit.save(table.fit_recommended(intervals=given["intervals"]), output)
         job.finish(table.as_dict(), table)
 
 

@@ -35,7 +35,7 @@ class Comparison(Result, pd.DataFrame):
     """The weights with which every candidate was scored, unless labelled rows took their place."""
     recipe: dict[str, Any]
     warnings: list[str]
-    refit: Callable[[], ShiftRegressor | ShiftClassifier]
+    refit: Callable[..., ShiftRegressor | ShiftClassifier]
 
     @property
     def _constructor(self) -> type["Comparison"]:
@@ -45,9 +45,9 @@ class Comparison(Result, pd.DataFrame):
     def verdict(self) -> str:
         return self.conclusion
 
-    def fit_recommended(self) -> ShiftRegressor | ShiftClassifier:
-        """Train the recommended candidate on all rows."""
-        return self.refit()
+    def fit_recommended(self, *, intervals: bool = False) -> ShiftRegressor | ShiftClassifier:
+        """Train the recommended candidate on all rows. `intervals` is as in `fit`."""
+        return self.refit(intervals=intervals)
 
     def facts(self) -> dict[str, str]:
         where = f"the target's {self.labelled_rows:,} labelled rows" if self.labelled_rows else "the target"
