@@ -97,11 +97,15 @@ def predict(
             methods[f"{name}_set"] = partial(_spelt_sets, fitted, level)
         if probabilities:
             methods[tuple(f"{name}_{each}" for each in fitted.classes_)] = fitted.predict_proba
+        if (names := names_of(methods)).count(f"{name}_set") > 1:
+            raise click.UsageError(
+                f'The set and the probability of the class "set" would both be "{name}_set". Ask for them in two runs.'
+            )
         check_room(rows, methods, output)
         added = {key: Computed(each) if isinstance(output, Folder) else each(rows) for key, each in methods.items()}
         categories = [column.name for column in fitted.inputs_.encoder.columns if column.levels is not None]
         write_rows(rows, added, output, verbatim=verbatim, categories=categories, n_jobs=n_jobs)
-        job.finish({"rows": len(rows), "columns": names_of(added), "output": str(output)})
+        job.finish({"rows": len(rows), "columns": names, "output": str(output)})
 
 
 @click.command(cls=Command)
