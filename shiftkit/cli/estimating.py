@@ -8,7 +8,7 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, guarded
+from shiftkit.cli.running import Command, File, guarded
 
 _BELOW_FLOOR = 3  # An exit status: 1 is an error, and 2 a wrong option.
 
@@ -101,7 +101,7 @@ def _floors(_context: click.Context, _parameter: click.Parameter, given: tuple[s
     callback=_floors,
     help=f"If an estimate is worse, exit with status {_BELOW_FLOOR}.",
 )
-@click.option("-o", "--output", type=options.PATH, help="Write a line for each period and metric.")
+@click.option("-o", "--output", type=File(), help="Write a line for each period and metric.")
 @options.common
 @guarded
 def monitor(label: str, by: str, metric: tuple[str, ...], output: Path | None, **given: Any) -> None:

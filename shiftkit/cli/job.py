@@ -78,12 +78,14 @@ class Job:
         written = [self.options.get("output")]
         if first := self.options.get("report"):
             command = shlex.join(["shiftkit", *sys.argv[1:]])
+            if str(first) == STANDARD_STREAM and len(results) > 1:
+                raise click.UsageError("Each estimate has a report of its own: give --report the name of a file.")
             for number, result in enumerate(results, 1):
                 path = first if number == 1 else first.with_stem(f"{first.stem}-{number}")
                 check_output(path, _inputs(self.options))
                 written.append(result.report(path, command, self.warnings))
-        # Rows on standard output must not be mixed with the summary.
-        stream = sys.stderr if str(self.options.get("output")) == STANDARD_STREAM else sys.stdout
+        # What is written to standard output must not be mixed with the summary.
+        stream = sys.stderr if STANDARD_STREAM in map(str, written) else sys.stdout
         if self.options["as_json"]:
             printing.show_json(content | {"warnings": self.warnings}, stream)
             return
@@ -132,6 +134,8 @@ def started(*, needs_target: bool = True) -> Iterator[Job]:
     taken = _inputs(options)
     if sum(str(path) == STANDARD_STREAM for path in taken) > 1:
         raise click.UsageError("Only one file can come from standard input.")
+    if str(options.get("output")) == str(options.get("report")) == STANDARD_STREAM:
+        raise click.UsageError("Only one of -o and --report can go to standard output.")
     for name in ("output", "report", "plot"):
         if options.get(name):
             check_output(options[name], taken)

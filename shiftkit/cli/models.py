@@ -8,7 +8,7 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, Output, guarded
+from shiftkit.cli.running import Command, File, Output, guarded
 
 MODEL = click.Path(path_type=Path)
 _sampled = click.option(
@@ -37,7 +37,7 @@ def _spelt_sets(model: Any, level: float, rows: Any) -> Any:
 @options.component("combiner", "auto")
 @_intervals
 @_sampled
-@click.option("-o", "--output", type=MODEL, required=True, help="The model file to write.")
+@click.option("-o", "--output", type=File(), required=True, help="The model file to write.")
 @options.common
 @guarded
 def fit(label: str, weights: str, learner: str, combiner: str, intervals: bool, output: Path, **given: Any) -> None:
@@ -117,7 +117,7 @@ def predict(
 @click.option("--evaluation", metavar="SPEC", help="The weights that score every candidate.  [default: auto]")
 @_intervals
 @_sampled
-@click.option("-o", "--output", type=MODEL, help="Train the recommended model, and write it.")
+@click.option("-o", "--output", type=File(), help="Train the recommended model, and write it.")
 @options.common
 @guarded
 def compare(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from shiftkit.cli.running import File
 from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.strategies.registry import registry
 
@@ -108,7 +109,7 @@ source: Callable[[Any], Any] = together(
     click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
     click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
     seed,
-    click.option("--report", type=click.Path(path_type=Path), help="Write an HTML report."),
+    click.option("--report", type=File(), help="Write an HTML report."),
 )
 
 

@@ -11,12 +11,13 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
-from shiftkit.files.atomic import output_path
+from shiftkit.files.atomic import Folder, output_path
 
 _YOUNG_OBJECTS = 50_000  # Between searches for cycles, where Python's own 700 makes hundreds during the imports.
 
@@ -26,6 +27,17 @@ class Output(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return output_path(value)
+
+
+class File(click.Path):
+    """An output that is always one file."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = output_path(value)
+        if isinstance(path, Folder) and not path.is_dir() and not (ctx and ctx.resilient_parsing):
+            said = f"Warning: {value} is taken as the file {path}. Only the rows of weigh and predict go to a folder."
+            click.echo(printable(said), err=True)
+        return Path(value)
 
 
 def printable(text: str) -> str:

@@ -10,7 +10,7 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, guarded
+from shiftkit.cli.running import Command, File, guarded
 
 if TYPE_CHECKING:
     from shiftkit.cli.job import Job
@@ -40,7 +40,7 @@ _errors_and_output: Callable[[Any], Any] = options.together(
     ),
     click.option("--level", type=float, default=0.95, show_default=True, help="Of the intervals."),
     options.component("weights", "auto"),
-    click.option("-o", "--output", type=options.PATH, help="Write a formatted .xlsx, or one long table such as .csv."),
+    click.option("-o", "--output", type=File(), help="Write a formatted .xlsx, or one long table such as .csv."),
     options.rows_out,
     options.common,
 )

@@ -6,12 +6,12 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import guarded
+from shiftkit.cli.running import Command, File, guarded
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The model file to write.")
+@click.option("-o", "--output", type=File(), required=True, help="The model file to write.")
 @options.trust
 @options.as_json
 @guarded

@@ -6,8 +6,11 @@ from typing import Any
 import click
 
 import shiftkit
+from shiftkit.base.errors import warn
 from shiftkit.cli import options
 from shiftkit.cli.running import Command, Output, guarded
+
+_NAME = "shift_weight"
 
 
 @click.command(cls=Command)
@@ -15,7 +18,7 @@ from shiftkit.cli.running import Command, Output, guarded
 @click.option("--label", metavar="COL", help="The label, which is never used as a feature.")
 @options.component("weights", "auto")
 @click.option("-o", "--output", type=Output(), help="Write the rows as they came, with their weights.")
-@click.option("--name", default="shift_weight", show_default=True, help="Of the new column.")
+@click.option("--name", default=_NAME, show_default=True, help="Of the new column.")
 @click.option("--population", type=click.FloatRange(0, min_open=True), help="Make the weights add up to this.")
 @click.option(
     "--replicates",
@@ -44,6 +47,8 @@ def weigh(
     if (replicates and not output) or (replicate_count is not None and not replicates):
         raise click.UsageError("--replicates writes columns, and so needs -o. --replicate-count goes with it.")
     with started(needs_target=not replicates) as job:
+        if not output and (population or verbatim or name != _NAME):
+            warn("--name, --population and --verbatim are for the rows that -o writes, and do nothing without it.")
         target, source = job.target(), job.table("source")
         if output:
             check_room(source, [name, *[f"{name}_1"] * bool(replicates)], output)

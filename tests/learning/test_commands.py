@@ -20,3 +20,22 @@ def test_two_new_columns_cannot_have_one_name(cli, source):
     cli(f"fit {QUICK} --intervals -o model")
     assert "two runs" in cli("predict model target.csv --interval 0.9 --probabilities -o out.parquet", ok=False).stderr
     assert not Path("out.parquet").exists()
+
+
+@pytest.mark.parametrize("line", [f"fit {QUICK}", "tabulate source.csv --column age"])
+def test_a_folder_that_is_written_as_a_file_is_said_to_be(cli, line):
+    assert "out/ is taken as the file out" in cli(f"{line} -o out/").stderr
+    assert "taken as" not in cli(f"{line} -o out").stderr
+
+
+def test_a_report_has_standard_output_to_itself(cli):
+    done = cli("weigh source.csv --moments moments.csv --columns age,sex --report - --json")
+    assert done.stdout.rstrip().endswith("</html>")
+    assert '"verdict"' in done.stderr
+    assert "Only one" in cli(f"fit {QUICK} -o - --report -", ok=False).stderr
+    assert "name of a file" in cli(f"estimate {JOB} --column income --column age --report -", ok=False).stderr
+
+
+def test_options_for_rows_that_are_not_written_are_not_lost_in_silence(cli):
+    said = json.loads(cli(f"weigh {JOB} --population 1000 --json").stdout)["warnings"]
+    assert any("do nothing without it" in each for each in said)
