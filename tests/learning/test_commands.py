@@ -1,7 +1,11 @@
 """What the commands that train and predict write, and where."""
 
+import json
+from pathlib import Path
+
 import pandas as pd
 import pytest
+from conftest import people
 
 JOB = "source.csv --moments moments.csv --label income"
 QUICK = f"{JOB} --learner linear --combiner weighted"
@@ -10,7 +14,8 @@ QUICK = f"{JOB} --learner linear --combiner weighted"
 def test_the_recommended_model_can_have_intervals(cli):
     assert "need -o" in cli(f"compare {QUICK} --intervals", ok=False).stderr
     cli(f"compare {QUICK} --intervals -o model")
-    cli("predict model source.csv --interval 0.9 -o out.csv")
+    people(2000, 42.5, seed=3).to_csv("new.csv", index=False)
+    cli("predict model new.csv --interval 0.9 -o out.csv")
     rows = pd.read_csv("out.csv")
     assert rows.income.between(rows.prediction_low, rows.prediction_high).mean() == pytest.approx(0.9, abs=0.06)
 
