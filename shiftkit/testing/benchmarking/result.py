@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t
 
-from shiftkit.base.errors import counted
 from shiftkit.base.text import number, to_json
 
 NAMES = ["weights", "learner", "combiner"]
@@ -89,9 +88,12 @@ class Benchmark:
     def notes(self) -> list[str]:
         """How to read the table, and each failure."""
         n_samples, split = self.trials["sample"].nunique(), self.settings["split"]
+        what = (
+            f"Means ± standard errors over {n_samples:,} samples" if n_samples > 1 else "One sample, of unknown noise"
+        )
         notes = [
-            f"Means ± standard errors over {counted(n_samples, 'sample')}. Without weights each score is 1; less is "
-            "better." + (" Samples of one level share rows, so their noise is understated." if split else "")
+            f"{what}. Without weights each score is 1; less is better."
+            + (" Samples of one level share rows, so their noise is understated." if split else "")
         ]
         for row in self.frame[self.frame["failures"] > 0].to_dict("records"):
             start = "Not run" if row["failures"] == n_samples else f"Scored 1 where it failed, in {row['failures']}"
