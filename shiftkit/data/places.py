@@ -41,8 +41,9 @@ class Origin(NamedTuple):
 
     def mark(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Users and plugins hold plain frames, and `attrs` alone follows one into its slices and columns."""
-        frame.attrs = {"shiftkit": self}  # A tuple, since pandas saves attrs as JSON.
-        return frame
+        marked = frame.copy(deep=False)  # pandas 2 keeps the columns that were looked at, with their old attrs.
+        marked.attrs = {"shiftkit": self}  # A tuple, since pandas saves attrs as JSON.
+        return marked
 
 
 def origin_of(cells: pd.DataFrame | pd.Series) -> Origin:

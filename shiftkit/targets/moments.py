@@ -83,7 +83,7 @@ class Moments(Target):
             return cls.from_table(reading.read_figures(path, **options))
         document = reading.read_document(path, options.get("encoding"))
         table = parsing.table_of_records(parsing.records_of_document(document))
-        Origin(str(path), decimal=options.get("decimal")).mark(table)
+        table = Origin(str(path), decimal=options.get("decimal")).mark(table)
         return cls._of(list(parsing.figures_of_any(table)))
 
     def records(self) -> list[dict[str, Any]]:
