@@ -104,6 +104,15 @@ def parquet() -> None:
     print(f"  The largest miss of a mean is {(reached - GOALS).abs().max():.1g}.", flush=True)
 
 
+def wide() -> None:
+    print("\nshiftkit fit, 200,000 rows a side with 1,500 postcodes, beside the same without them")
+    line = "fit source.parquet --target target.parquet --label y -o model.shiftkit"
+    with scratch(0) as folder:
+        problems.postcodes(200_000, 1, 0).to_parquet(folder / "source.parquet")
+        problems.postcodes(200_000, 2, 0.5).drop(columns="y").to_parquet(folder / "target.parquet")
+        beside(command(line, folder), {"without the postcodes": command(f"{line} --ignore postcode", folder)})
+
+
 def memory() -> None:
     print("\nPeak memory of shiftkit weigh from Parquet to Parquet, 10 columns")
     peaks = []

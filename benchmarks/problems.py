@@ -91,6 +91,14 @@ def logged(n_rows: int, seed: int) -> pd.DataFrame:
     return rows.assign(score=score, event=1 * (rng.random(n_rows) < score), month=rng.integers(1, 13, n_rows))
 
 
+def postcodes(n_rows: int, seed: int, shift: float) -> pd.DataFrame:
+    """Four numbers and 1,500 postcodes, which bear on the label and, by `shift`, on who is drawn."""
+    effects, rng = np.random.default_rng(0).normal(size=1500), np.random.default_rng([seed, 1])
+    chances = np.exp(shift * effects)
+    codes, rows = rng.choice(len(effects), n_rows, p=chances / chances.sum()), normal(n_rows, 4, seed) + shift / 2
+    return rows.assign(postcode=[f"P{code}" for code in codes], y=rows["x0"] + effects[codes] + rng.normal(size=n_rows))
+
+
 def write_large(path: Path, n_millions: int, make: Callable[[int, int], pd.DataFrame] | None = None) -> None:
     frames = (make(10**6, seed) if make else normal(10**6, 10, seed) for seed in range(n_millions))
     blocks = map(pa.Table.from_pandas, frames)

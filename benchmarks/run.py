@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import problems
-from commands import ONE_THREAD, command, dask, memory, parquet, startup, streamed, text
+from commands import ONE_THREAD, command, dask, memory, parquet, startup, streamed, text, wide
 from contenders import PEERS
 from predicting import loaded, predict
 
@@ -116,7 +116,8 @@ def training() -> None:
 
 def main() -> None:
     in_python = ulsif, means, raking, tables, auto, scaling, training, predict, loaded
-    parts = {each.__name__: each for each in (*in_python, startup, text, parquet, memory, streamed, dask, jobs)}
+    whole_commands = startup, text, parquet, wide, memory, streamed, dask, jobs
+    parts = {each.__name__: each for each in (*in_python, *whole_commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     for name in parser.parse_args().only:
