@@ -78,7 +78,7 @@ class Importance:
 
 
 def _fit(estimator: WeightEstimator, shift: Shift) -> tuple[Shift, bool]:
-    """The shift as the fitted estimator reads it, and whether it saw every row."""
+    """The shift as the fitted estimator reads it, and whether it saw every row of the source."""
     fitting, shift = (shift, shift) if estimator.always_equal else with_scores(shift, of_label=estimator.reads_label)
     if estimator.streams or all(side.in_memory for side in shift.sides):
         estimator.fit(fitting)
@@ -87,7 +87,12 @@ def _fit(estimator: WeightEstimator, shift: Shift) -> tuple[Shift, bool]:
         raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
     warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
     estimator.fit(fitting.sample(STAND_IN_ROWS))
-    return shift, False
+    return (shift.sample(STAND_IN_ROWS), True) if is_held_whole(shift) else (shift, False)
+
+
+def is_held_whole(shift: Shift) -> bool:
+    """Whether an estimator that cannot stream is given every row of the source."""
+    return len(shift.source) <= STAND_IN_ROWS
 
 
 def fit_unscaled(estimator: WeightEstimator, shift: Shift) -> Importance:

@@ -16,7 +16,7 @@ from shiftkit.data.tables import MemoryTable
 from shiftkit.shifts.differences import Differences
 from shiftkit.shifts.shift import Shift
 from shiftkit.strategies.contracts import WeightEstimator
-from shiftkit.weighing.importance import Importance, fit_unscaled, no_weight, too_few_for
+from shiftkit.weighing.importance import Importance, fit_unscaled, is_held_whole, no_weight, too_few_for
 from shiftkit.weighing.result import HEAVIEST, NO_WEIGHT, Weights
 
 _TOLERANCE = 1e-10  # Of the mean under a cap: above the rounding of sums over billions of rows.
@@ -62,7 +62,7 @@ class Totals:
 def needs_no_array(estimator: WeightEstimator, shift: Shift) -> bool:
     """Whether the source is streamed, and its importance is that of new rows like it."""
     plain = type(estimator).source_importance is WeightEstimator.source_importance
-    same = plain or estimator.same_for_source or not estimator.streams
+    same = plain or estimator.same_for_source or not (estimator.streams or is_held_whole(shift))
     return not shift.source.in_memory and estimator.weighs_new_rows and same
 
 
