@@ -1,7 +1,6 @@
 """Output that appears whole or not at all."""
 
 import os
-import re
 import shutil
 import sys
 import uuid
@@ -13,7 +12,8 @@ from typing import BinaryIO, cast
 from shiftkit.base.errors import ShiftkitError
 
 STANDARD_STREAM = "-"
-_PART = r"part-[0-9]+\.parquet"
+PART_MARK = b"shiftkit.part"
+"""In the metadata of each file in an output folder. Other programs give their parts the same names."""
 
 
 class Folder(type(Path())):  # type: ignore[misc]  # Path itself can be extended from Python 3.12 on.
@@ -30,6 +30,16 @@ def _beside(path: Path) -> Path:
 
 def _is_device(path: Path) -> bool:
     return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def _is_own_part(path: Path) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return path.match("part-*.parquet") and path.is_file() and PART_MARK in (pq.read_schema(path).metadata or {})
+    except pa.ArrowException:
+        return False
 
 
 @contextmanager
@@ -50,12 +60,12 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         if _is_device(path):
             return
         if isinstance(path, Folder):
-            if path.exists() and not (path.is_dir() and all(re.fullmatch(_PART, each.name) for each in path.iterdir())):
+            if path.exists() and not (path.is_dir() and all(map(_is_own_part, path.iterdir()))):
                 raise ShiftkitError(
                     f"{path} exists, and is not a folder of parts that shiftkit wrote. Choose another name."
                 )
         elif path.is_dir():
-            raise ShiftkitError(f"The output {path} is a folder. Give the name of a file.")
+            raise ShiftkitError(f"The output {path} is a folder. Give the name of a file, or end this one with /.")
         for other in inputs:
             same = path.exists() and other.exists() and path.samefile(other)
             if same or path.resolve().is_relative_to(other.resolve()) or other.resolve().is_relative_to(path.resolve()):

@@ -217,9 +217,11 @@ def _for_pandas(told: dict[str, Any], n_files: int) -> dict[str, str] | None:
     return {"pandas": json.dumps(kept)} if told else None
 
 
-def write_parquet(batches: Iterable[pa.Table], stream: BinaryIO) -> None:
+def write_parquet(batches: Iterable[pa.Table], stream: BinaryIO, mark: bytes | None = None) -> None:
+    """`mark` becomes a key of the file's metadata."""
     first = next(batches := iter(batches))
+    schema = first.schema.with_metadata((first.schema.metadata or {}) | {mark: b""}) if mark else first.schema
     repetitive = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(stream, first.schema, use_dictionary=repetitive) as writer:
+    with pq.ParquetWriter(stream, schema, use_dictionary=repetitive) as writer:
         for batch in chain([first], batches):
             writer.write_table(batch)

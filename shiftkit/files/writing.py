@@ -15,9 +15,9 @@ from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.computed import Computed, evaluated
 from shiftkit.data.places import Origin, match_column
-from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame, per_row
 from shiftkit.data.text import TEXT, to_frame
-from shiftkit.files.atomic import Folder, check_output, output_path, replacing, replacing_folder
+from shiftkit.files.atomic import PART_MARK, Folder, check_output, output_path, replacing, replacing_folder
 from shiftkit.files.formats import format_of
 from shiftkit.files.labelled import LabelledTable, check_names, storable, write_labelled
 from shiftkit.files.parquet import write_parquet
@@ -45,16 +45,30 @@ Added = Mapping[str | tuple[str, ...], Array | Computed]
 def write(rows: Any, path: str | PathLike[str], added: Mapping[Any, Any], *, verbatim: bool = False) -> None:
     """Write rows as they came with columns added, in the format that the name says, as the command line does.
 
-    Each new column is one value a row, `Weights.column`, or a function of a frame such as `model.predict`. A name
-    that ends in / gives a folder of Parquet files, each of which is computed and written by a task of its own.
+    Each new column is one value a row, `Weights.column`, or a function of a frame such as `model.predict`. It gets
+    the cells as `read` gives them, so those of a text file are text. One that gives a matrix needs a tuple of names.
+    A path that ends in / gives a folder of Parquet files, each of which is computed and written by a task of its own.
     """
     table, output = rows if isinstance(rows, Table) else as_table(rows, "the rows"), output_path(path)
     columns: dict[Any, Array | Computed] = {}
     for name, values in added.items():
         values = Computed(values) if callable(values) else values
+        if isinstance(values, Computed) and values.factors is not None and len(values.factors) != len(table):
+            raise ShiftkitError(f"{table.name} has {len(table):,} rows, but {name} is for {len(values.factors):,}.")
         columns[name] = values if isinstance(values, Computed) else per_row(values, table, name).to_numpy()
+    if _has_named_index(rows, table):
+        table = as_table(rows.reset_index(), table.name)
     check_output(output, [Path(table.origin.file)] if table.origin.file else [])
     write_rows(_of_one_type(table), columns, output, verbatim=verbatim)
+
+
+def _has_named_index(rows: Any, table: Table) -> bool:
+    """Whether it is a frame whose index holds the user's ids, and not the places that `read` gave to its rows."""
+    if not (isinstance(rows, pd.DataFrame) or is_dask_frame(rows)):
+        return False
+    names = set(rows.index.names if isinstance(rows, pd.DataFrame) else [rows.index.name]) - {None}
+    places = {"line", "row", "file"} if table.origin.file else set()
+    return bool(names - places) and names.isdisjoint(table.columns)
 
 
 def _of_one_type(table: Table) -> Table:
@@ -143,10 +157,23 @@ def _extended(
         for name, kind in types.items():
             batch = batch.set_column(batch.column_names.index(name), name, _cast(batch[name], kind))
         for key, values in added.items():
-            matrix = evaluated(values[span], frame).reshape(len(batch), -1)
-            for name, column in zip(names_of([key]), matrix.T, strict=True):
-                batch = batch.append_column(name, pa.array(column))
+            names, matrix = names_of([key]), evaluated(values[span], frame)
+            if matrix.shape[:1] != (len(batch),) or matrix.size != len(batch) * len(names):
+                raise ShiftkitError(
+                    f"The function for {listing(names)} gave an array of shape {matrix.shape} for {len(batch):,} rows. "
+                    "It must give one value for each row and name; several names go in a tuple."
+                )
+            for name, column in zip(names, matrix.reshape(len(batch), -1).T, strict=True):
+                batch = batch.append_column(name, _cells(column))
         yield batch
+
+
+def _cells(column: Array) -> pa.Array:
+    """Objects may have gaps. They are text where they are of several types, or are nothing but gaps."""
+    with suppress(pa.ArrowException, OverflowError):
+        if (cells := pa.array(column, from_pandas=column.dtype == object)).type != pa.null():
+            return cells
+    return pa.array(pd.Series(column).astype(TEXT), pa.string())
 
 
 def _write_parts(table: Table, extended: Callable[..., Any], added: Added, path: Path, n_jobs: int | None) -> None:
@@ -155,7 +182,7 @@ def _write_parts(table: Table, extended: Callable[..., Any], added: Added, path:
 
     def write_part(start: int, batches: Callable[[], Iterator[pa.Table]], own: Added, file: Path) -> None:
         with replacing(file) as stream:  # A task may run twice, if its worker was given up for lost.
-            write_parquet(extended(batches(), own, start), stream)
+            write_parquet(extended(batches(), own, start), stream, PART_MARK)
 
     with replacing_folder(path) as folder:
         tasks, files = [], []

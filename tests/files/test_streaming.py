@@ -121,6 +121,18 @@ def test_an_estimator_that_cannot_stream_says_on_how_many_rows_it_was_fitted(tab
     np.testing.assert_allclose(found.values, expected / expected.mean())
 
 
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_streamed_source_that_is_held_whole_keeps_its_cross_fitted_weights(tmp_path, lazy):
+    rng = np.random.default_rng(0)
+    source, target = (pd.DataFrame({"x": rng.normal(mean, size=400)}) for mean in (0, 1))
+    source.to_parquet(tmp_path / "source.parquet")
+    options = {"target": shiftkit.Sample(target), "weights": "classifier:model=linear"}
+    with pytest.warns(shiftkit.ShiftkitWarning, match="cannot stream"):
+        streamed = shiftkit.weigh(shiftkit.scan(tmp_path / "source.parquet"), **options, lazy=lazy)
+    assert not streamed.is_equal
+    np.testing.assert_allclose(streamed.values, shiftkit.weigh(source, **options).values)
+
+
 class Rooted(Tilt):
     weighs_new_rows = False
 
@@ -228,9 +240,11 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tables, tmp_path, failure):
 def test_a_folder_with_other_files_or_with_the_input_is_not_replaced(cli, source):
     Path("mine").mkdir()
     source.to_parquet("mine/part-00000.parquet")
-    assert "would overwrite" in cli("weigh mine/part-00000.parquet --moments moments.csv -o mine/", ok=False).stderr
-    Path("mine/notes.txt").touch()
     assert "not a folder of parts" in cli("weigh source.csv --moments moments.csv -o mine/", ok=False).stderr
+    shiftkit.write(source, "out/", {})
+    assert "would overwrite" in cli("weigh out/part-00000.parquet --moments moments.csv -o out/", ok=False).stderr
+    Path("out/part-00001.parquet").write_text("notes")
+    assert "not a folder of parts" in cli("weigh source.csv --moments moments.csv -o out/", ok=False).stderr
 
 
 def test_a_dask_frame_gives_the_weights_and_predictions_of_a_pandas_frame(X, y, tmp_path):
