@@ -11,7 +11,9 @@ from scipy import stats
 
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitError, ShiftkitWarning
+from shiftkit.evaluation.comparison.verdict import Scored, conclude
 from shiftkit.plugin import Combiner, Learner
+from shiftkit.targets.intervals import Linearised, Noise
 
 
 class Tree(Learner):
@@ -124,3 +126,10 @@ def test_our_own_fault_is_not_pinned_on_the_learner(source, monkeypatch, where, 
     monkeypatch.setattr(where, np.zeros(3))
     with pytest.raises(ShiftkitError, match=f"^{blamed} failed"):
         shiftkit.fit(source, "income", Moments(means={"age": 42}), learner="linear")
+
+
+def test_no_interval_has_the_loss_fall_below_zero():
+    names = {"weights": "auto", "learner": "linear", "combiner": "weighted"}
+    fall = Linearised(-80, [Noise(variance=15**2, degrees_of_freedom=1e9)])
+    _, verdict = conclude([Scored(names, 20, False, fall), Scored(names, 100, True)], [])
+    assert "by 80.0% (95% interval 50.6% to 100.0%)" in verdict

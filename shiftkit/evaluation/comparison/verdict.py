@@ -102,4 +102,5 @@ def _gain(scored: Scored) -> str:
     """The gain from the weights, as a part of the unweighted model's loss."""
     assert scored.difference and scored.weighting
     base, (low, high) = scored.loss - scored.difference.value, scored.weighting.interval(0.95)
-    return f"{-scored.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {-low / base:z.1%})"
+    most = min(-low / base, 1)  # No loss falls below zero.
+    return f"{-scored.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {most:z.1%})"
