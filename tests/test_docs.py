@@ -2,14 +2,15 @@
 
 import doctest
 import importlib
-import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from shiftkit.cli import main
 from shiftkit.strategies.registry import registry
@@ -26,10 +27,15 @@ WITH_DOCTESTS = [path.relative_to(ROOT) for path in sorted(ROOT.glob("shiftkit/*
 def test_the_examples_of_a_page_run_in_order_on_the_demos_files(page, tmp_path, monkeypatch):
     runpy.run_path(ROOT / "examples/demo.py")["write_files"](tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    for language, command in {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable]}.items():
-        Path("example").write_text("\n".join(code for kind, code in EXAMPLES[page] if kind == language))
-        subprocess.run([*command, "example"], check=True)
+    shell, python = ("".join(code for kind, code in EXAMPLES[page] if kind == each) for each in ("sh", "python"))
+    for line in shell.replace("\\\n", " ").splitlines():
+        program, *words = shlex.split(line)
+        if program == "shiftkit":  # In this process, because most examples take less time than the imports.
+            result = CliRunner().invoke(main, words, catch_exceptions=False)
+            assert result.exit_code == 0, result.output
+        else:
+            subprocess.run(line, shell=True, check=True)
+    subprocess.run([sys.executable, "-c", python], check=True)
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=str)
