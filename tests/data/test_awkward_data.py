@@ -189,6 +189,7 @@ def test_inputs_are_left_as_they_were(source, target):
 def test_nothing_global_changes_and_nothing_is_printed():
     program = """
 import random, numpy as np, pandas as pd, sklearn, sklearn.ensemble, threadpoolctl
+threadpoolctl.threadpool_limits(2)
 def state():
     pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
     return repr((np.random.get_state(), random.getstate(), np.geterr(), sklearn.get_config(), pools))
