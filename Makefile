@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: demo test lint plugins lowest
 
@@ -7,7 +8,7 @@ BIN := .venv/bin
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[test,lint]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[test,lint]"
 	touch $@
 
 demo: .venv/installed

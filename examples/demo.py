@@ -42,16 +42,16 @@ def published(people: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "level", "value"])
 
 
-def write_files(folder: Path) -> None:
+def write_files(folder: Path, invited: int = 6000) -> None:
     """source.csv, the three kinds of target, and truth.csv: labelled target rows, which a user would lack."""
     rng = np.random.default_rng(0)
-    pool, truth = population(6000, rng), population(20_000, rng)
+    pool, truth = population(invited, rng), population(20_000, rng)
     chance = ((0.08 + 0.8 * expit((42 - pool["age"]) / 7)) * np.where(pool["region"] == "West", 0.5, 1)).round(4)
     selected = pool.assign(chance=chance)[rng.random(len(pool)) < chance]
     files = {
         "source": selected.drop(columns="chance"),
         "selected": selected,
-        "target": population(3000, rng).drop(columns="spend"),
+        "target": population(invited // 2, rng).drop(columns="spend"),
         "census": published(truth),
         "truth": truth,
     }

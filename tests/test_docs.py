@@ -25,7 +25,7 @@ WITH_DOCTESTS = [path.relative_to(ROOT) for path in sorted(ROOT.glob("shiftkit/*
 
 @pytest.mark.parametrize("page", [name for name, examples in EXAMPLES.items() if examples])
 def test_the_examples_of_a_page_run_in_order_on_the_demos_files(page, tmp_path, monkeypatch):
-    runpy.run_path(ROOT / "examples/demo.py")["write_files"](tmp_path)
+    runpy.run_path(ROOT / "examples/demo.py")["write_files"](tmp_path, invited=1200)
     monkeypatch.chdir(tmp_path)
     shell, python = ("".join(code for kind, code in EXAMPLES[page] if kind == each) for each in ("sh", "python"))
     for line in shell.replace("\\\n", " ").splitlines():
