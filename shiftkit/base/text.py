@@ -1,8 +1,13 @@
 """Values as JSON, and as text for reading."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
+
+_MOST_DIGITS = 6  # Significant ones, for a figure that has no error to go by: those of C's %g.
+_MOST_DECIMALS = 8  # Beyond these, a reader would have to count zeros.
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def to_json(value: Any) -> Any:
@@ -25,6 +30,52 @@ def number(value: float, digits: int = 4) -> str:
     if 10**digits <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value:,.{digits}g}"
+
+
+def decimals_for(standard_error: float) -> int:
+    """As many decimal places as give a standard error, which must be above 0, two significant digits."""
+    return max(1 - math.floor(math.log10(standard_error)), 0)
+
+
+def rounded(value: float, standard_error: float) -> str:
+    """A figure with as many digits as its standard error supports.
+
+    >>> rounded(1376.2184, 11.3), rounded(0.4718, 0.0213), rounded(0.25, 0)
+    ('1,376', '0.472', '0.25')
+    """
+    if value is None or not math.isfinite(value):
+        return number(value)
+    if not 0 < standard_error < math.inf or standard_error < abs(value) * 10.0**-_MOST_DIGITS:
+        return number(value, _MOST_DIGITS)
+    decimals = decimals_for(standard_error)
+    if decimals > _MOST_DECIMALS:
+        return number(round(value, decimals) + 0.0, _MOST_DIGITS)
+    return f"{value:z,.{decimals}f}"
+
+
+def span(low: float, high: float, standard_error: float | None = None) -> str:
+    """The ends of an interval. Left out, the standard error is taken as a quarter of its width.
+
+    >>> span(1354.07, 1398.36), span(0.4301, 0.5132, 0.0213)
+    ('1,354 to 1,398', '0.430 to 0.513')
+    """
+    if low is None or math.isnan(low):
+        return ""
+    if standard_error is None:
+        standard_error = (high - low) / 4
+    return f"{rounded(low, standard_error)} to {rounded(high, standard_error)}"
+
+
+def p_value_text(p_value: float) -> str:
+    """Three decimals, or "<0.001"."""
+    if math.isnan(p_value):
+        return ""
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def phrase(value: Any) -> str:

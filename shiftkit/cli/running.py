@@ -17,6 +17,7 @@ from typing import Any
 import click
 
 from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
+from shiftkit.base.text import printable
 from shiftkit.files.atomic import Folder, output_path
 
 _YOUNG_OBJECTS = 50_000  # Between searches for cycles, where Python's own 700 makes hundreds during the imports.
@@ -38,11 +39,6 @@ class File(click.Path):
             said = f"Warning: {value} is taken as the file {path}. Only the rows of weigh and predict go to a folder."
             click.echo(printable(said), err=True)
         return Path(value)
-
-
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return "".join(c if c == "\n" or not (c < " " or "\x7f" <= c <= "\x9f") else repr(c)[1:-1] for c in text)
 
 
 class Command(click.Command):

@@ -1,13 +1,17 @@
 """The report's content, section by section. The wording and the layout are in page.html and page.css."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
 
 from shiftkit import plots
+from shiftkit.base.as_html import Html, anchor, styles
+from shiftkit.base.display import Section
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
 from shiftkit.evaluation.comparison.result import Comparison
@@ -23,13 +27,12 @@ from shiftkit.plots.samples import SAMPLE_ROWS
 from shiftkit.plots.spread import shows_overlap
 from shiftkit.problem.recipes import call_of, versions
 from shiftkit.reporting import figures, ranges, tables
-from shiftkit.reporting.pictures import picture
+from shiftkit.reporting.pictures import drawn, picture
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
 
 _DISTRIBUTIONS = 6  # Three rows of two.
-_SHOWN_ELSEWHERE = ("Shift", "Effective size", "Largest gap", "Largest weights", "Target not covered", "Missing values")
-"""Facts that have a place of their own on the page."""
+_OWN_ANCHORS = ("verdict", "balance", "weights", "reproduce")
 _OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {
     Estimate: ("estimate.html", ranges.of_estimate),
     Monitoring: ("monitor.html", ranges.of_monitoring),
@@ -41,9 +44,42 @@ _OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {
 
 def write_report(result: Result, path: Path, command: str | None = None, warnings: Sequence[str] = ()) -> Path:
     """Write the page for any result, whole or not at all. `command` stands in for the Python call."""
-    weights = result.weighing()
-    recipe = result.recipe_ if isinstance(result, ShiftModel) else getattr(result, "recipe", weights.recipe)
-    varied = bool(np.ptp(weights.values) > 1e-9)
+    weights = result.weighing() if result.has_weights else None
+    description = result.description()
+    sections = _by_anchor(description.shown("always", "page"))
+    recipe = getattr(result, "recipe_", None) or getattr(result, "recipe", None) or (weights and weights.recipe)
+    template, content = "page.html", None
+    if not description.sections and type(result) in _OWN_PAGES:
+        template, own = _OWN_PAGES[type(result)]
+        content = own(result)
+    curve = None if description.sections else curve_of(result)
+    page = _template(template).render(
+        own=content,
+        html=Html(partial(drawn, result)),
+        title=f"shiftkit {recipe['function'] if recipe else type(result).__name__.lower()}",
+        scope=result.scope(),
+        description=description,
+        sections=sections,
+        style=Markup("\n".join(dict.fromkeys(styles(description.sections)))),
+        warnings=list(dict.fromkeys([*description.warnings, *warnings])),
+        weights=weights,
+        is_weights=weights is result,
+        **(_diagnostics(result, weights) if weights else {}),
+        curve=curve,
+        curve_plot=curve and picture(plots.gain_curve, result, curve.title),
+        comparison=_comparison(result) if isinstance(result, Comparison) and not description.sections else None,
+        recipe=recipe,
+        seed=recipe["options"].get("random_state") if recipe else None,
+        command=command or (recipe and call_of(recipe)),
+        versions=versions() | {each["package"]: each["version"] for each in _plugins(result)},
+    )
+    with replacing(path) as stream:
+        # A file's name on the command line need not be valid Unicode.
+        stream.write(page.encode(errors="replace"))
+    return path
+
+
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("shiftkit.reporting", ""),
         autoescape=True,
@@ -52,28 +88,28 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, counted=counted, file=lambda name: Path(name).name)
-    template, content = _OWN_PAGES.get(type(result), ("page.html", lambda _: None))
-    page = environment.get_template(template).render(
-        own=content(result),
-        verdict=result.verdict,
-        weights=weights,
-        shows_target=weights.target.shows_target,
-        warnings=list(dict.fromkeys([*result.doubts(), *warnings])),
-        facts={name: text for name, text in result.facts().items() if name not in _SHOWN_ELSEWHERE},
-        balance=_balance(weights),
-        spread=_spread(weights) if varied else None,
-        missing=tables.missing(_missing(result), len(weights.values)),
-        curve=(curve := curve_of(result)),
-        curve_plot=curve and picture(plots.gain_curve, result, curve.title),
-        comparison=_comparison(result) if isinstance(result, Comparison) else None,
-        recipe=recipe,
-        command=command or call_of(recipe),
-        versions=versions() | {each["package"]: each["version"] for each in _plugins(result)},
-    )
-    with replacing(path) as stream:
-        # A file's name on the command line need not be valid Unicode.
-        stream.write(page.encode(errors="replace"))
-    return path
+    return environment.get_template(name)
+
+
+def _by_anchor(sections: Sequence[Section]) -> dict[str, Section]:
+    """A title may be a user's text, and a page may hold an id only once."""
+    found: dict[str, Section] = {}
+    for position, section in enumerate(sections, 1):
+        name = anchor(section)
+        if not name or name in found or name in _OWN_ANCHORS:
+            name = f"{name}-{position}"
+        found[name] = section
+    return found
+
+
+def _diagnostics(result: Result, weights: Weights) -> dict[str, Any]:
+    is_varied = np.ptp(weights.values) > 1e-9
+    return {
+        "shows_target": weights.target.shows_target,
+        "balance": _balance(weights),
+        "spread": _spread(weights) if is_varied else None,
+        "missing": tables.missing(_missing(result), len(weights.values)),
+    }
 
 
 def _balance(weights: Weights) -> dict[str, Any] | None:

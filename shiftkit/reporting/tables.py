@@ -1,11 +1,9 @@
 """The report's tables, as text cut to a size that a page can hold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
+from shiftkit.base.display import Grid as Grid
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
 from shiftkit.evaluation.comparison.result import HEADER, Comparison, line_of
@@ -17,17 +15,6 @@ from shiftkit.weighing.result import Weights
 _MOST_LINES = 1000  # Keeps the page near 100 kB.
 _MOST_MISSING = 15  # As many as a page shows at a glance.
 _HEAVY_COLUMNS = 5  # As many as fit across A4.
-
-
-@dataclass(frozen=True)
-class Grid:
-    header: Sequence[str]
-    lines: Sequence[Sequence[str]]
-    numbers: range
-    """The columns that are set to the right."""
-    note: str = ""
-    marked: int | None = None
-    """The line that stands out."""
 
 
 def balance(weights: Weights) -> Grid:

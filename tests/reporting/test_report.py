@@ -68,7 +68,7 @@ def test_every_kind_of_target_gives_a_page_that_stands_alone(report, X, target, 
     assert list(page.sections) == ["verdict", "balance", "weights", "reproduce"]
     assert found.verdict in page.sections["verdict"]
     assert len(page.plots) == {"moments": 4, "sample": 6, "selection": 5, "none": 0}[kind]
-    assert ("Largest gap after" in page.sections["verdict"]) == (kind in ("moments", "sample"))
+    assert ("Largest imbalance after" in page.sections["verdict"]) == (kind in ("moments", "sample"))
     assert re.search(r"shiftkit\.weigh\(.*Seed 17.*scikit-learn \d", page.sections["reproduce"])
     assert all(value.startswith(("#", "data:")) for name, value in page.attributes if name.endswith(("href", "src")))
 
