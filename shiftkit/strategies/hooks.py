@@ -43,12 +43,14 @@ class Plugin:
     """A module that it cannot work without, and that its package does not install."""
     gives_way: bool = False
     """Whether its bare name means another package's plugin, where one has that name too."""
+    roles: tuple[str, ...] = ()
+    """The jobs for which it is the default, such as "outcome-model". docs/plugins.md lists them."""
 
     def __post_init__(self) -> None:
         # A spec is package/name:option=value,..., so a name with that punctuation could never be asked for.
         if not re.fullmatch(r"[\w.+-]+", self.name):
             raise ShiftkitError(f'"{self.name}" cannot be the name of a plugin. Use letters, digits and hyphens.')
-        for key in ("targets", "trusted"):
+        for key in ("targets", "trusted", "roles"):
             names = getattr(self, key)
             if not (isinstance(names, tuple | list) and all(isinstance(name, str) for name in names)):
                 raise ShiftkitError(f'Give {key} of "{self.name}" as a tuple of strings. One alone needs a comma.')

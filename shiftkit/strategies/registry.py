@@ -12,12 +12,14 @@ from typing import Any
 
 import pluggy
 
-from shiftkit.base.errors import ShiftkitError, blaming, listing, suggestion
+from shiftkit.base.errors import ShiftkitError, blaming, listing, suggestion, warn
 from shiftkit.strategies import hooks
 from shiftkit.strategies.hooks import HOOKS, INTERFACE, NOUNS, STORED_HOOK, Kind, Plugin
+from shiftkit.strategies.roles import ROLES
 
 RUN_TIME = "run-time"
 """Stands for the package of a plugin that was given to `register`."""
+OWN_PACKAGE = "shiftkit"
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,7 @@ class Registry:
         if result := [entry for entry in among if name in (entry.plugin.name, entry.full_name)]:
             return result
         offer = suggestion(name, sorted({entry.plugin.name for entry in among}))
-        faults = "".join(f" The package {p} could not be loaded: {why}" for p, why in self.faults.items())
-        raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{faults}')
+        raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{self._faults_told()}')
 
     def meant(self, kind: Kind, name: str) -> list[Entry]:
         """As `named`, without those that give way to another."""
@@ -86,6 +87,23 @@ class Registry:
             choices = listing(entry.full_name for entry in (first, *others))
             raise ShiftkitError(f'Several packages offer a {NOUNS[kind]} "{name}". Write one of {choices}.')
         return first
+
+    def filling(self, role: str) -> Entry:
+        """The default for a role: the one that another package declares, or else shiftkit's own."""
+        candidates = [entry for entry in self.entries if role in entry.plugin.roles and entry.is_usable]
+        own = [entry for entry in candidates if entry.package == OWN_PACKAGE]
+        others = [entry for entry in candidates if entry.package != OWN_PACKAGE]
+        if len(others) == 1:
+            return others[0]
+        if not own:
+            raise ShiftkitError(f'No plugin is the one default for the role "{role}".{self._faults_told()}')
+        if others:
+            rivals = listing(entry.full_name for entry in others)
+            warn(f'{rivals} each claim the role "{role}", so "{own[0].full_name}" keeps it. Uninstall all but one.')
+        return own[0]
+
+    def _faults_told(self) -> str:
+        return "".join(f" The package {package} could not be loaded: {why}" for package, why in self.faults.items())
 
     def entry_of(self, component: object) -> Entry | None:
         """The entry that describes this object's class, if there is one."""
@@ -140,10 +158,19 @@ def _describe(module: Any) -> tuple[list[tuple[Kind, Plugin]], dict[str, str]]:
     for (kind, name), times in Counter((kind, plugin.name) for kind, plugin in result).items():
         if times > 1:
             raise ShiftkitError(f'it describes the {NOUNS[kind]} "{name}" more than once.')
+    for kind, plugin in result:
+        _check_roles(kind, plugin)
     stored = {name: path for each in getattr(manager.hook, STORED_HOOK)() for name, path in dict(each).items()}
     if not all(isinstance(path, str) and ":" in path for path in stored.values()):
         raise ShiftkitError(f'its hook {STORED_HOOK} must give each class as text: "module:Class".')
     return result, stored
+
+
+def _check_roles(kind: Kind, plugin: Plugin) -> None:
+    known = [name for name, role in ROLES.items() if role.kind == kind]
+    for role in plugin.roles:
+        if role not in known:
+            raise ShiftkitError(f'its {NOUNS[kind]} "{plugin.name}" cannot fill "{role}". {suggestion(role, known)}')
 
 
 @cache
@@ -153,6 +180,11 @@ def registry() -> Registry:
     for point in sorted(entry_points(group="shiftkit"), key=lambda point: point.value):
         result.add_package(point)
     return result
+
+
+def default_for(role: str) -> str:
+    """The name of the plugin that fills one of `ROLES`. Options can be added to it, as to any spec."""
+    return registry().shortest_name(registry().filling(role))
 
 
 def register(name: str, cls: type, *, trusted: tuple[str, ...] = ()) -> None:
