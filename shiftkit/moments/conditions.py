@@ -11,7 +11,6 @@ from shiftkit.data.levels import as_published, factorize, level_key
 from shiftkit.data.places import find_column
 from shiftkit.data.rows import Rows
 from shiftkit.moments.bands import are_bands, parse_band
-from shiftkit.moments.figures import Figure
 from shiftkit.moments.matching import as_it_reads, holds_numbers, level_codes
 
 Condition = tuple[str, str, str]
@@ -19,27 +18,47 @@ Condition = tuple[str, str, str]
 ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "="}
 _COMPARISON = "<=|>=|!=|==|<>|[=<>≤≥≠]"
+_SEPARATOR = r"(?i)(?:&&?|;| and )(?=[^&;=<>≤≥≠]+[=<>≤≥≠])"
+"""An ampersand parts conditions only before another comparison: "R&D" is a level."""
 _MOST_LEVELS = 10_000
 """A block with more is not searched for other spellings: its column holds measurements."""
 
 
-def parse_conditions(figure: Figure, columns: Sequence[str]) -> tuple[Condition, ...]:
+def parse_conditions(text: str, columns: Sequence[str], subject: str = "") -> tuple[Condition, ...]:
+    """The conditions of a text such as `region=North & age>=65`. `subject` follows the text in a message."""
+    conditions = split_conditions(text, subject)
+    return tuple(
+        (find_column(name, columns, "the source"), comparison, value) for name, comparison, value in conditions
+    )
+
+
+def split_conditions(text: str, subject: str = "") -> list[Condition]:
+    """As `parse_conditions`, with each column's name as it is written."""
     conditions = []
-    # An ampersand parts conditions only before another comparison: "R&D" is a level.
-    for text in filter(None, re.split(r"(?i)(?:&&?|;| and )(?=[^&;=<>≤≥≠]+[=<>≤≥≠])", figure.where)):
-        match = re.fullmatch(rf"(.+?)({_COMPARISON})(.+)", text.strip())
-        comparison, value = (_SPELLINGS.get(match[2], match[2]), match[3].strip()) if match else ("<", "")
-        if comparison in ORDERINGS:
-            edge = parse_band(value)
-            value = repr(edge.low) if edge and edge.low == edge.high and edge.unit in ((), ("year",)) else ""
-        if not (match and value):
+    for part in filter(None, re.split(_SEPARATOR, text)):
+        condition = _condition(part.strip())
+        if condition is None:
             raise ShiftkitError(
-                f'Cannot read the subgroup "{figure.where}" of "{figure.variable}". Write conditions such '
-                "as region=North or age>=65, joined by &."
+                f'Cannot read the condition "{text}"{subject}. Write conditions such as region=North or age>=65, '
+                "joined by &."
             )
-        value = re.sub(r"""^(["'])(.+)\1$""", r"\2", value)
-        conditions.append((find_column(match[1].strip(), columns, "the source"), comparison, value))
-    return tuple(conditions)
+        conditions.append(condition)
+    return conditions
+
+
+def _condition(text: str) -> Condition | None:
+    match = re.fullmatch(rf"(.+?)({_COMPARISON})(.+)", text)
+    if match is None:
+        return None
+    name = match[1].strip()
+    comparison = _SPELLINGS.get(match[2], match[2])
+    value = match[3].strip()
+    if comparison not in ORDERINGS:
+        return name, comparison, re.sub(r"""^(["'])(.+)\1$""", r"\2", value)
+    edge = parse_band(value)
+    if edge is None or edge.low != edge.high or edge.unit not in ((), ("year",)):
+        return None
+    return name, comparison, repr(edge.low)
 
 
 def level_warnings(conditions: Sequence[tuple[Condition, Sequence[str]]], source: Rows) -> Iterator[str]:

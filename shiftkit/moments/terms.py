@@ -29,7 +29,7 @@ class Subgroup:
 
     @classmethod
     def parse(cls, figure: Figure, columns: Sequence[str]) -> "Subgroup":
-        return cls(parse_conditions(figure, columns))
+        return cls(parse_conditions(figure.where, columns, f' of "{figure.variable}"'))
 
     def among(self, levels: Mapping[str, tuple[str, ...]]) -> "Subgroup":
         """The same conditions, knowing the levels that shares are given for."""
