@@ -9,6 +9,7 @@ from shiftkit.strategies.hooks import Plugin, hookimpl
 if TYPE_CHECKING:
     from shiftkit.base.arrays import Array, Matrix, Vector, deal_folds, effective_size, random_positions
     from shiftkit.base.errors import listing, optional_module
+    from shiftkit.base.newton import logistic_derivatives, newton
     from shiftkit.data.numbers import to_numbers, to_weights
     from shiftkit.data.places import column_of
     from shiftkit.data.rows import Rows
@@ -36,6 +37,6 @@ __all__ = [
     "Array", "Combiner", "Curve", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions",
     "MomentMatrices", "MomentMatrix", "Plugin", "Pooling", "Predictor", "Range", "Recalibration", "Rows", "Shift",
     "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner", "column_of", "cross_fit", "deal_folds",
-    "effective_size", "fit_weighted", "hookimpl", "listing", "needs_column", "optional_module", "quickest",
-    "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
+    "effective_size", "fit_weighted", "hookimpl", "listing", "logistic_derivatives", "needs_column", "newton",
+    "optional_module", "quickest", "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
 ]  # fmt: skip

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.base.newton import newton
 from shiftkit.learning.basis import CONSTANT, Basis
 from shiftkit.learning.evidence import Evidence
-from shiftkit.learning.posterior import Sizes, averaged, mode
+from shiftkit.learning.posterior import Sizes, averaged
 from shiftkit.learning.predicted import Predicted
 from shiftkit.learning.published import Published
 from shiftkit.learning.recalibration import Recalibration, outputs_of, scores_of
@@ -73,7 +74,10 @@ def fit_correction(
     parts, spread = np.repeat(blank.basis.parts, scores.shape[1]), blank.basis.score_scale / unit
     sizes = [_LEVEL, {size * spread: odds for size, odds in _SCORES.items()}, _LINES, _WAVES]
     is_quadratic = scores.shape[1] == 1 and (published is None or published.is_exact)
-    shift = np.zeros(len(parts)) if is_quadratic else mode(evidence, _MIDDLING[parts], evidence.length)
+    shift = np.zeros(len(parts))
+    if not is_quadratic:
+        penalty = _MIDDLING[parts] ** -2
+        shift = newton(evidence, shift, penalty=penalty, length=evidence.length, tolerance=0.01).coefficients
     for _ in range(1 if is_quadratic else 2):
         shift, factor = averaged(evidence(shift), shift, parts, sizes)
     return replace(blank, coefficients=unit * shift.reshape(-1, scores.shape[1])), factor

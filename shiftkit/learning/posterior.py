@@ -1,6 +1,6 @@
 """A ridge regression that is averaged over the strengths of its penalties, each by its evidence."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -11,21 +11,6 @@ Quadratic = tuple[Matrix, Vector]
 """The curvature and the gradient of a log-likelihood."""
 Sizes = Mapping[float, float]
 """The standard deviations that the coefficients of one part may have, with their prior odds."""
-
-
-def mode(likelihood: Callable[[Vector], Quadratic], spreads: Vector, longest: Callable[[Vector], float]) -> Vector:
-    """The likeliest coefficients under normal priors. `longest` says by how much a Newton step is too long."""
-    result = np.zeros(len(spreads))
-    for _ in range(40):
-        curvature, gradient = likelihood(result)
-        gradient = gradient - result / spreads**2
-        step = spreads * np.linalg.solve(
-            spreads[:, None] * curvature * spreads + np.eye(len(result)), spreads * gradient
-        )
-        result = result + step / max(longest(step), 1)
-        if step @ gradient < 0.01:
-            break
-    return result
 
 
 def averaged(quadratic: Quadratic, at: Vector, parts: Array, sizes: Sequence[Sizes]) -> tuple[Vector, float]:
