@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from shiftkit.data.numbers import to_numbers, to_weights
     from shiftkit.data.places import column_of
     from shiftkit.data.rows import Rows
+    from shiftkit.evaluation.metrics import Metric
     from shiftkit.learning.forwarding import fit_weighted, takes_weights
     from shiftkit.learning.portable.reading import quickest
     from shiftkit.learning.predictor import Predictor
@@ -34,9 +35,46 @@ else:
     __getattr__ = exports(__name__, __file__)
 
 __all__ = [
-    "Array", "Combiner", "Curve", "Design", "Designs", "Learner", "LearnerError", "Matrix", "MomentFunctions",
-    "MomentMatrices", "MomentMatrix", "Plugin", "Pooling", "Predictor", "Range", "Recalibration", "Rows", "Shift",
-    "ShiftkitError", "Training", "Vector", "WeightEstimator", "build_learner", "column_of", "cross_fit", "deal_folds",
-    "effective_size", "fit_weighted", "hookimpl", "listing", "logistic_derivatives", "needs_column", "newton",
-    "optional_module", "quickest", "random_positions", "run", "takes_weights", "to_numbers", "to_weights", "warn",
-]  # fmt: skip
+    "Array",
+    "Combiner",
+    "Curve",
+    "Design",
+    "Designs",
+    "Learner",
+    "LearnerError",
+    "Matrix",
+    "Metric",
+    "MomentFunctions",
+    "MomentMatrices",
+    "MomentMatrix",
+    "Plugin",
+    "Pooling",
+    "Predictor",
+    "Range",
+    "Recalibration",
+    "Rows",
+    "Shift",
+    "ShiftkitError",
+    "Training",
+    "Vector",
+    "WeightEstimator",
+    "build_learner",
+    "column_of",
+    "cross_fit",
+    "deal_folds",
+    "effective_size",
+    "fit_weighted",
+    "hookimpl",
+    "listing",
+    "logistic_derivatives",
+    "needs_column",
+    "newton",
+    "optional_module",
+    "quickest",
+    "random_positions",
+    "run",
+    "takes_weights",
+    "to_numbers",
+    "to_weights",
+    "warn",
+]

@@ -45,8 +45,9 @@ _XGBOOST = (
 )
 
 
-def _weights(name: str, summary: str, path: str, targets: tuple[str, ...]) -> Plugin:
-    return Plugin(name, summary, f"shiftkit_builtin.weights.{path}", targets, gives_way=name in _SINCE_FIRST_RELEASE)
+def _weights(name: str, summary: str, path: str, targets: tuple[str, ...], roles: tuple[str, ...] = ()) -> Plugin:
+    path = f"shiftkit_builtin.weights.{path}"
+    return Plugin(name, summary, path, targets, gives_way=name in _SINCE_FIRST_RELEASE, roles=roles)
 
 
 def _booster(name: str, cls: str, trusted: tuple[str, ...]) -> Plugin:
@@ -63,6 +64,7 @@ def shiftkit_weights() -> list[Plugin]:
             "Meet published figures: raking, calibration, entropy balancing",
             "moment_matching.estimator:MomentMatching",
             ("moments", "sample"),
+            roles=("raking",),
         ),
         _weights("ulsif", "Least-squares fit of the density ratio", "ulsif:ULSIF", _SAMPLE),
         _weights("kliep", "Maximum-likelihood fit of the density ratio", "kliep:KLIEP", _SAMPLE),
@@ -73,8 +75,10 @@ def shiftkit_weights() -> list[Plugin]:
         _weights("classifier", "Odds of target against source", "classifier:Classifier", _SAMPLE),
         _weights("label-shift", "Class shares re-estimated from target rows", "label_shift:LabelShift", _SAMPLE),
         _weights("known-selection", "One over the chance of selection", "given:KnownSelection", ("selection",)),
-        _weights("column", "Weights made elsewhere, from a column", "given:Column", _ANY_TARGET),
-        _weights("uniform", "Equal weights: the baseline", "given:Uniform", _ANY_TARGET),
+        _weights(
+            "column", "Weights made elsewhere, from a column", "given:Column", _ANY_TARGET, roles=("given-weights",)
+        ),
+        _weights("uniform", "Equal weights: the baseline", "given:Uniform", _ANY_TARGET, roles=("equal-weights",)),
     ]
 
 
@@ -83,7 +87,7 @@ def shiftkit_learners() -> list[Plugin]:
     home = "shiftkit_builtin.learners"
     return [
         Plugin("ols", "Ordinary least squares", f"{home}:OLS"),
-        Plugin("linear", "Ridge or logistic regression", f"{home}:Linear"),
+        Plugin("linear", "Ridge or logistic regression", f"{home}:Linear", roles=("linear-model",)),
         Plugin("svm", "Support vector machine", f"{home}:SVM", trusted=_PLATT),
         Plugin("random-forest", "Random forest", f"{home}:RandomForest", trusted=_TREES),
         Plugin("gradient-boosting", "Histogram gradient boosting", f"{home}:GradientBoosting", trusted=_TREES),
@@ -101,12 +105,13 @@ def shiftkit_combiners() -> list[Plugin]:
             "As much correction as is likely to help",
             f"{home}.auto:Auto",
         ),
-        Plugin("weighted", "Train with the weights", f"{home}.single:Weighted"),
-        Plugin("unweighted", "Train without them: the baseline", f"{home}.single:Unweighted"),
+        Plugin("weighted", "Train with the weights", f"{home}.single:Weighted", roles=("full-correction",)),
+        Plugin("unweighted", "Train without them: the baseline", f"{home}.single:Unweighted", roles=("no-correction",)),
         Plugin(
             "hybrid-threshold",
             "The unweighted model for rows of low importance, else the weighted",
             f"{home}.hybrid_threshold:HybridThreshold",
+            roles=("switch-by-importance",),
         ),
         Plugin("flatten", "Train with the weights raised to a power", f"{home}.flatten:Flatten"),
         Plugin("blend", "Average models trained at several powers", f"{home}.blend:Blend"),

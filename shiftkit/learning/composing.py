@@ -20,6 +20,7 @@ from shiftkit.learning.training import Training
 from shiftkit.problem.problem import Problem, Weighing
 from shiftkit.strategies.contracts import Combiner, Learner
 from shiftkit.strategies.options import options_of
+from shiftkit.strategies.registry import default_for
 from shiftkit.strategies.specs import build_learner, name_of, resolve, spec_of
 
 _KERNEL_ROWS = 50_000  # A kernel matrix then has billions of cells.
@@ -62,7 +63,7 @@ class TrainingData:
         if isinstance(learner, Learner) and len(self.y) > (learner.most_rows or np.inf):
             warn(
                 f'The learner "{name}" may take hours on {len(self.y):,} rows; it suits at most '
-                f'{learner.most_rows:,}. "gradient-boosting" and "linear" scale.'
+                f'{learner.most_rows:,}. "{default_for("linear-model")}" scales, as does the default learner.'
             )
         elif not isinstance(learner, Learner) and len(self.y) > _KERNEL_ROWS and _has_kernel(estimator):
             warn(f'The learner "{name}" uses a kernel, and may take hours on {len(self.y):,} rows.')
