@@ -96,12 +96,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them."""
+def suggestion(name: str, known: Iterable[str], *, most: int | None = None) -> str:
+    """A sentence that offers the nearest known name, or else lists them: all of them, unless `most` is given."""
     names = list(known)
+    if not names:
+        return "There are none."
     if close := difflib.get_close_matches(name, names, n=1):
         return f'Did you mean "{close[0]}"?'
-    return f"There are: {listing(names, 12)}." if names else "There are none."
+    return f"There are: {listing(names, most or len(names))}."
 
 
 def flag(name: str) -> str:

@@ -13,6 +13,8 @@ from shiftkit.base.errors import ShiftkitError, listing, suggestion
 
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
+_LISTED_COLUMNS = 60  # About six lines of a terminal.
+
 
 class Origin(NamedTuple):
     """The file that cells came from, and what it says of them."""
@@ -30,6 +32,10 @@ class Origin(NamedTuple):
     """For each column that holds value labels, the code of each."""
     row_names: Sequence[str] = ()
     """Columns that pandas stored as its index."""
+    wording: Mapping[str, str] | None = None
+    """The question or description that the file gives for each column that has one."""
+    missing_word: str | None = None
+    """How a text file spells a missing value where that differs from all text, as R's NA without quotes does."""
 
     def usual_decimal(self, column: object = None) -> str | None:
         """The mark that this column shows, or else that on which the others agree."""
@@ -74,7 +80,9 @@ def find_column(name: str, columns: Iterable[str], owner: str) -> str:
     """As `match_column`, but a missing column is an error."""
     names = list(columns)
     if (result := match_column(str(name), names)) is None:
-        raise ShiftkitError(f'There is no column "{name}" in {owner}. {suggestion(str(name), names)}')
+        raise ShiftkitError(
+            f'There is no column "{name}" in {owner}. {suggestion(str(name), names, most=_LISTED_COLUMNS)}'
+        )
     return result
 
 

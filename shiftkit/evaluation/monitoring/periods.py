@@ -13,6 +13,7 @@ from shiftkit.base.errors import ShiftkitError, flag, suggestion
 from shiftkit.data.dates import Dates
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.levels import factorize
+from shiftkit.data.ordering import in_natural_order
 from shiftkit.data.tables import MemoryTable, Table, per_row
 from shiftkit.data.text import as_text
 from shiftkit.data.thinning import Grouped, draw, held_rows, is_large, warn_of_thinning
@@ -54,11 +55,8 @@ def periods_of(
     frame, stands_for = rows.take(drawn.positions), drawn.stands_for
     names = np.array([name for name, _ in drawn.groups], np.object_)
     levels = [name for name in dict.fromkeys(names[drawn.sizes > 0]) if name != ""]
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        known = {name: at for at, name in enumerate(factorize(pd.Series(column.cat.categories))[1])}
-        levels = sorted(_in_order(levels), key=lambda name: known.get(name, len(known)))
-    else:
-        levels = _in_order(levels)
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+    levels = in_natural_order(levels, column if is_ordered else None)
     periods = {}
     for name in [*levels, ""]:
         if len(own := np.flatnonzero((names == name)[drawn.codes])):
@@ -115,11 +113,3 @@ def _cut_dates(reader: Dates, every: str, column: pd.Series) -> tuple[Array, lis
         whole -= (whole + 3) % 7  # A week goes by its Monday, and day 0 was a Thursday.
     periods, names = pd.factorize(whole.astype("M8[D]").astype("M8[M]" if every == "month" else "M8[D]").astype(str))
     return np.append(periods, -1)[codes], names.tolist()
-
-
-def _in_order(levels: list[str]) -> list[str]:
-    """Names of months, as in "Mar" or "March 2026", by the calendar; and otherwise "9" before "10"."""
-    for form in ("%b", "%B", "%b %Y", "%B %Y"):
-        if (months := pd.to_datetime(pd.Series(levels, dtype=object), format=form, errors="coerce")).notna().all():
-            return [levels[at] for at in months.argsort()]
-    return sorted(levels, key=lambda level: re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold()))
