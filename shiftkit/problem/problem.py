@@ -27,7 +27,7 @@ from shiftkit.problem.columns import (
     stored_like_source,
     with_published_columns,
 )
-from shiftkit.problem.settings import RowSettings
+from shiftkit.problem.settings import RowSettings, with_one_name
 from shiftkit.strategies.contracts import WeightEstimator
 from shiftkit.strategies.specs import name_of, resolve
 from shiftkit.targets.target import BoundTarget, Target
@@ -97,6 +97,7 @@ class Problem:
                 "Wrap unlabelled rows as shiftkit.Sample(rows)."
             )
         target = target or Target()
+        settings = with_one_name(settings)
         self.estimator, self.settings = estimator_for(weights, target.kind), settings
         self.trim, self.n_jobs, self.seed = _checked(*map(settings.get, ("trim", "n_jobs", "random_state")))
         self.table = table = as_table(X, "the source")

@@ -1,9 +1,15 @@
-"""The options that every public function shares. A new one is declared here, and read from `Problem.settings`."""
+"""The options that every public function shares.
+
+A new one is declared here, described in `descriptions.py`, and read from `Problem.settings`.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypedDict, TypeVar, cast
+
+from shiftkit.base.errors import ShiftkitError
+from shiftkit.problem.descriptions import described
 
 F = TypeVar("F", bound=Callable[..., Any])
 Names = Sequence[str] | str | None
@@ -33,24 +39,40 @@ class Settings(ModelSettings, RowSettings):
     """All of them. Each is None if left out."""
 
 
+def with_one_name(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same settings, with `features` under its other name, `columns`. That is the one that recipes record."""
+    result = dict(settings)
+    features = result.pop("features", None)
+    if features is not None:
+        if result.get("columns") is not None:
+            raise ShiftkitError("features= and columns= are two names for one option. Give one of them.")
+        result["columns"] = features
+    return result
+
+
 def takes(settings: type) -> Callable[[F], F]:
-    """Spell out a function's `**settings` in its signature, for people and scikit-learn, and refuse any other."""
+    """Spell out a function's `**settings` in its signature and its docstring, and refuse any other."""
 
     def decorate(function: F) -> F:
+        signature = _spelt_out(inspect.signature(function), settings)
+        # scikit-learn requires that a constructor stores each option under the name that it came by.
+        is_constructor = function.__name__ == "__init__"
+
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
             signature.bind(*args, **kwargs)
-            return function(*args, **kwargs)
+            return function(*args, **(kwargs if is_constructor else with_one_name(kwargs)))
 
-        own = dict(list(inspect.signature(function).parameters.items())[:-1])
-        more = [(name, kind) for name, kind in settings.__annotations__.items() if name not in own]
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in more
-        ]
-        signature = vars(checked)["__signature__"] = inspect.signature(function).replace(
-            parameters=[*own.values(), *added]
-        )
-        return cast(F, checked)
+        vars(checked)["__signature__"] = signature
+        return cast(F, described(checked))
 
     return decorate
+
+
+def _spelt_out(signature: inspect.Signature, settings: type) -> inspect.Signature:
+    """The signature with a keyword for each setting in place of its last parameter, `**settings`."""
+    parameters = dict(list(signature.parameters.items())[:-1])
+    for name, annotation in settings.__annotations__.items():
+        keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        parameters.setdefault(name, keyword)
+    return signature.replace(parameters=list(parameters.values()))
