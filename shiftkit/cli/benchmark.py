@@ -6,74 +6,78 @@ from typing import Any
 import click
 
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, guarded
+from shiftkit.cli.command import Command, option
+from shiftkit.cli.running import File, guarded
 
 _PICTURES = (".png", ".svg", ".pdf")
-_PASSED_ON = ("split", "repeats", "task", "random_state", "n_jobs")
 
 
-@click.command(cls=Command)
+def _check_plot(given: dict[str, Any]) -> None:
+    if given["plot"] and given["plot"].suffix.lower() not in _PICTURES:
+        raise click.UsageError(f"The name of a plot ends in one of {', '.join(_PICTURES)}.")
+
+
+@click.command(
+    cls=Command,
+    example="shiftkit benchmark truth.csv --label spend --weights ulsif --weights kliep --shift ramp --rows 300",
+    checks=[_check_plot],
+)
 @click.argument("source", metavar="TABLE", type=options.PATH)
-@click.option("--label", metavar="COL", required=True, help="The column to predict.")
-@click.option(
+@options.column("--label", required=True, help="The column to predict.")
+@options.spec(
     "--weights",
-    metavar="SPEC",
+    "weights",
     multiple=True,
-    shell_complete=options.completer("weights"),
     help="A weight estimator. May be repeated.  [default: all that take target rows]",
 )
 @options.component("learner", "linear", many=True)
 @options.component("combiner", "weighted", many=True)
-@click.option(
+@option(
     "--shift",
     "shifts",
     type=click.Choice(["step", "ramp", "logistic", "bell"]),
     multiple=True,
     help="How rows are selected. May be repeated.  [default: step, ramp, logistic]",
 )
-@click.option("--split", metavar="COL", help="Take this column's levels as the sources, in place of a selection.")
-@click.option(
-    "--repeats", type=int, default=3, show_default=True, help="Samples for each shift; 3 times as many with --split."
+@options.column("--split", help="Take this column's levels as the sources, in place of a selection.")
+@option(
+    "--repeats",
+    type=int,
+    metavar="N",
+    default=3,
+    show_default=True,
+    help="Samples for each shift; 3 times as many with --split.",
 )
-@click.option("--rows", "n_rows", type=int, default=1000, show_default=True, help="The most rows in a source.")
-@click.option("--task", type=click.Choice(["regression", "classification"]), help="Left out, it is inferred.")
+@option("--rows", "n_rows", type=int, metavar="N", default=1000, show_default=True, help="The most rows in a source.")
+@options.task
 @options.features
 @options.seed
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw the ranking in a .png, .svg or .pdf file.")
+@option("--plot", type=File(), metavar="FILE", section="Output", help="Draw the ranking in a .png, .svg or .pdf file.")
 @options.common
 @guarded
-def benchmark(
-    label: str,
-    weights: tuple[str, ...],
-    learner: tuple[str, ...],
-    combiner: tuple[str, ...],
-    shifts: tuple[str, ...],
-    plot: Path | None,
-    **given: Any,
-) -> None:
+def benchmark(label: str, plot: Path | None, **given: Any) -> None:
     """Bias the labelled rows of TABLE in known ways, and rank strategies by how well they undo it."""
     from shiftkit import testing
-    from shiftkit.cli.job import started
-    from shiftkit.problem.settings import ModelSettings
+    from shiftkit.cli.step import started
 
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise click.UsageError(f"The name of a plot ends in one of {', '.join(_PICTURES)}.")
-    with started() as job:
-        keywords = {name: given[name] for name in (*_PASSED_ON, *ModelSettings.__annotations__) if name in given}
+    with started() as step:
         result = testing.benchmark(
-            job.table("source"),
+            step.table("source"),
             label,
-            weights or None,
-            learner,
-            combiner,
-            shifts=shifts,
+            given["weights"] or None,
+            given["learner"],
+            given["combiner"],
+            shifts=given["shifts"],
+            split=given["split"],
+            repeats=given["repeats"],
             rows=given["n_rows"],
-            **keywords,
+            task=given["task"],
+            **step.shared,
         )
         if plot:
             _draw(result, plot)
         if given["as_json"]:
-            printing.show_json(result.to_dict() | {"warnings": job.warnings})
+            printing.show_json(result.to_dict() | {"warnings": step.warnings})
             return
         header, *lines = result.lines()
         printing.show_table(header, lines, numbers_from=3)

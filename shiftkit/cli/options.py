@@ -1,27 +1,38 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each is declared once, so that it means the same in all of them."""
 
-import csv
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from shiftkit.cli import values
+from shiftkit.cli.command import Heading, option, together
 from shiftkit.cli.running import File
 from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.strategies.registry import registry
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, allow_dash=True)
+"""The type of a file that is read."""
+POSITIVE = click.FloatRange(0, min_open=True)
+
+OF_TARGET_ROWS = {
+    "target_weight": "weights",
+    "target_strata": "strata",
+    "target_cluster": "clusters",
+    "target_fpc": "fpc",
+    "target_count": "counts",
+    "target_label": "labels",
+}
+"""The options that describe the rows of --target, each with its name in `Sample`."""
 
 
-def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
+class Spec(click.types.StringParamType):
+    """The type of an option that names a plugin."""
 
-    return apply
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
 
 
 def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -34,136 +45,246 @@ def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, st
     return complete
 
 
-def component(kind: Kind, *defaults: str, many: bool = False) -> Callable[[F], F]:
-    return click.option(
+def spec(flag: str, kind: Kind, **settings: Any) -> Any:
+    """An option that takes a plugin's name, with any options of that plugin."""
+    return option(flag, metavar="SPEC", type=Spec(kind), shell_complete=completer(kind), **settings)
+
+
+def component(kind: Kind, *defaults: str, many: bool = False) -> Any:
+    """--weights, --learner or --combiner."""
+    return spec(
         f"--{kind}",
-        metavar="SPEC",
+        kind,
         multiple=many,
         default=defaults if many else defaults[0],
         show_default=True,
-        shell_complete=completer(kind),
+        section="Weighting" if kind == "weights" and not many else "What to ask",
         help=f"The {NOUNS[kind]}, as name or name:option=value,..." + (" May be repeated." if many else ""),
     )
 
 
-def _names(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
-    return [name.strip() for row in csv.reader(given) for name in row if name.strip()] or None
+def keyed(*names: str, parse: Callable[[str], values.Keyed], **settings: Any) -> Any:
+    """An option that may be repeated, and that a job file may give as a table. Its value is one dict, or None."""
+
+    def merge(_context: click.Context, _parameter: click.Parameter, given: tuple[values.Keyed, ...]) -> Any:
+        return values.merged(given) or None
+
+    return option(*names, type=values.Table(parse), multiple=True, callback=merge, **settings)
 
 
-def _grid(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]] | None:
-    pairs = [text.partition("=") for text in given]
-    if not all(key and values for key, _, values in pairs):
-        raise click.BadParameter("write OPTION=VALUE,VALUE,...")
-    grid: dict[str, list[str]] = {}
-    for key, _, values in pairs:
-        grid.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
-    return grid or None
+def column(*names: str, **settings: Any) -> Any:
+    """An option that names one column."""
+    return option(*names, metavar="COL", **settings)
 
 
-def _dates(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str | None] | None:
-    dates: dict[str, str | None] = {}
-    for text in given:
-        names, _, pattern = text.partition("=") if "%" in text.partition("=")[2] else (text, "", "")
-        dates |= dict.fromkeys(_names(context, parameter, (names,)) or (), pattern or None)
-    return dates or None
+def columns(*names: str, **settings: Any) -> Any:
+    """An option that names several columns, with commas or repeated. `Step.names` reads it."""
+    return option(*names, metavar="A,B", multiple=True, **settings)
 
 
-def _codes(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]] | None:
-    codes: dict[str, list[str]] = {}
-    for text in given:
-        names, _, values = text.rpartition("=")
-        if not (listed := _names(context, parameter, (values,))):
-            raise click.BadParameter("write CODE or COLUMN=CODE, as in --missing age=999")
-        for name in _names(context, parameter, (names,)) or ["*"]:
-            codes.setdefault(name, []).extend(listed)
-    return codes or None
-
-
-def _columns(name: str, text: str) -> Callable[[F], F]:
-    return click.option(f"--{name}", metavar="A,B", multiple=True, callback=_names, help=text)
-
-
-features: Callable[[Any], Any] = together(
-    _columns("columns", "Use only these columns as features."),
-    _columns("ignore", "Never use these columns as features."),
-    _columns("categorical", "These columns hold categories, though they look like numbers or ids."),
-    click.option("--dates", metavar="A,B[=FORMAT]", multiple=True, callback=_dates, help="Use these dates or times."),
-    _columns("text", "Use the words in these columns of free text."),
-    click.option(
+features: Decorator = together(
+    columns("--features", "--columns", "columns", section="Columns", help="Use only these columns as features."),
+    columns("--ignore", section="Columns", help="Never use these columns as features."),
+    columns("--categorical", section="Columns", help="These hold categories, though they look like numbers or ids."),
+    keyed("--dates", parse=values.dates, metavar="A,B[=FORMAT]", section="Columns", help="Use these dates or times."),
+    columns("--text", section="Columns", help="Use the words in these columns of free text."),
+    keyed(
         "--missing",
+        parse=values.missing_codes,
         metavar="[COL=]CODE",
-        multiple=True,
-        callback=_codes,
-        help="Stands for a missing value, as 999 may.",
+        section="Columns",
+        help="A code for a missing value, such as 999. May be repeated.",
+    ),
+    keyed(
+        "--recode",
+        parse=values.recode,
+        metavar="RULE",
+        section="Columns",
+        help="Merge or rename levels, or cut numbers into bands, in the rows and the figures alike: "
+        "'region: Elsewhere=South|West' or 'age: 18-34; 35-64; 65+'. May be repeated.",
     ),
 )
-seed = click.option("--seed", "random_state", type=int, default=0, show_default=True, help="For all random choices.")
+seed: Decorator = option(
+    "--seed", "random_state", type=int, default=0, show_default=True, section="Running", help="For all random choices."
+)
+verbose: Decorator = option("--verbose", is_flag=True, section="Output", help="Add the workings.")
+report: Decorator = option("--report", type=File(), metavar="FILE", section="Output", help="Write an HTML report.")
 
-
-source: Callable[[Any], Any] = together(
+_DESIGN: Heading = "How the rows were drawn"
+source: Decorator = together(
     click.argument("source", type=PATH),
     features,
-    click.option("--sample-weight", metavar="COL", help="The source's design weights."),
-    click.option("--strata", metavar="COL", help="The strata in which the source's rows were drawn."),
-    click.option("--cluster", "clusters", metavar="COL", help="Rows that were sampled together."),
-    click.option("--fpc", metavar="COL", help="The clusters, or rows, in each stratum of the population."),
-    click.option("--trim", type=float, help="Cap importance at this multiple of its mean."),
+    column("--sample-weight", section=_DESIGN, help="The source's design weights."),
+    column("--strata", section=_DESIGN, help="The strata in which the source's rows were drawn."),
+    column("--cluster", "clusters", section=_DESIGN, help="Rows that were sampled together."),
+    column("--fpc", section=_DESIGN, help="How many clusters, or rows, each stratum of the population has."),
+    column("--within", section="Weighting", help="Weigh each level of this column, such as a wave, on its own."),
+    option("--trim", type=float, metavar="N", section="Weighting", help="Cap importance at N times its mean."),
+    option(
+        "--max-weight",
+        type=float,
+        metavar="N",
+        section="Weighting",
+        help="Cap the final weight, with the design weight in it, at N times the mean.",
+    ),
     seed,
-    click.option("--report", type=File(), help="Write an HTML report."),
+    report,
+    verbose,
 )
 
 
-def problem(*, partial: bool) -> Callable[[Any], Any]:
+def problem(*, partial: bool) -> Decorator:
     """The source, the target and what plays which part."""
+    section: Heading = "The target"
     return together(
         source,
-        click.option("--moments", type=PATH, multiple=True, help="The target as published figures. May be repeated."),
-        click.option("--target", type=PATH, help="The target as rows. It may go with --moments."),
-        click.option("--target-weight", metavar="COL", help="The weights of the target's rows."),
-        click.option("--target-strata", metavar="COL", help="The strata in which the target's rows were drawn."),
-        click.option("--target-cluster", metavar="COL", help="The target's rows that were sampled together."),
-        click.option("--target-fpc", metavar="COL", help="As --fpc, for the target's rows."),
-        click.option("--target-count", metavar="COL", help="The target is a table of cells, with these counts."),
-        click.option(
-            "--target-label", metavar="COL", help="The label of a random few target rows; blank for the rest."
+        option(
+            "--moments",
+            type=PATH,
+            metavar="[VARIABLE=]FILE",
+            multiple=True,
+            section=section,
+            help="Published figures. VARIABLE names the column of a table that does not. May be repeated.",
         ),
-        click.option("--selection", metavar="COL", help="The target as each row's chance of selection."),
-        click.option(
+        option("--target", type=PATH, metavar="FILE", section=section, help="Its rows. They may go with --moments."),
+        column("--selection", section=section, help="Each source row's probability of selection."),
+        column("--target-count", section=section, help="The target's rows are cells, with these counts."),
+        column("--target-label", section=section, help="The label of some target rows, blank for the rest."),
+        option(
             "--partial/--no-partial",
             default=partial,
             show_default=True,
-            help="If the target lacks columns of the source, warn and weigh on the others.",
+            section=section,
+            needs=["--target"],
+            help="If the target's rows lack columns of the source, warn and weigh on the others.",
         ),
+        column("--target-weight", section=_DESIGN, help="The design weights of the target's rows."),
+        column("--target-strata", section=_DESIGN, help="The strata in which the target's rows were drawn."),
+        column("--target-cluster", section=_DESIGN, help="The target's rows that were sampled together."),
+        column("--target-fpc", section=_DESIGN, help="As --fpc, for the target's rows."),
     )
 
 
-learning: Callable[[Any], Any] = together(
-    click.option("--label", metavar="COL", required=True, help="The column to predict."),
-    click.option("--task", type=click.Choice(["regression", "classification"]), help="Left out, it is inferred."),
-    click.option("--tune", metavar="OPTION=A,B", multiple=True, callback=_grid, help="Values to try in the learner."),
-    click.option("--resample", is_flag=True, help="Draw rows by weight, for a learner that takes no weights."),
+def check_target(given: dict[str, Any]) -> None:
+    """The options of `problem` describe at most one target."""
+    if given["selection"] and (given["moments"] or given["target"]):
+        raise _no_target()
+    for name in OF_TARGET_ROWS:
+        if given[name] and not given["target"]:
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --target.")
+
+
+def require_target(given: dict[str, Any]) -> None:
+    """They describe exactly one, unless a weight estimator was named, which may need none."""
+    check_target(given)
+    has_target = given["moments"] or given["target"] or given["selection"]
+    if not has_target and given["weights"] in ("auto", ("auto",)):
+        raise _no_target()
+
+
+def _no_target() -> click.UsageError:
+    return click.UsageError("Give the target as --moments FILE, --target FILE or both, or else as --selection COL.")
+
+
+task: Decorator = option(
+    "--task", type=click.Choice(["regression", "classification"]), help="Left out, it is inferred."
 )
-stream = click.option("--stream/--no-stream", default=None, help="Read in blocks. Left out, large files are.")
-rows_out: Callable[[Any], Any] = together(
-    click.option("--verbatim", is_flag=True, help="Do not guard cells that a spreadsheet would run as formulas."),
-    stream,
+learning: Decorator = together(
+    column("--label", required=True, help="The column to predict."),
+    task,
+    keyed("--tune", parse=values.tuning, metavar="OPTION=A,B", help="Values to try in the learner. May be repeated."),
+    option("--resample", is_flag=True, help="Draw rows by weight, for a learner that takes no weights."),
 )
-replicate_count = click.option(
-    "--replicate-count", type=int, help="The most replicates.  [default: 250, or 50 with target rows or a large table]"
+level: Decorator = option(
+    "--level", type=float, default=0.95, show_default=True, section="Standard errors", help="Of the intervals."
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-trust = click.option("--trust", metavar="TYPE", multiple=True, help="A type of your own that the model file holds.")
-common: Callable[[Any], Any] = together(
-    click.option(
+replicate_count: Decorator = option(
+    "--replicate-count",
+    type=int,
+    metavar="N",
+    section="Standard errors",
+    help="The most replicates.  [default: 250, or 50 with target rows or a large table]",
+)
+standard_errors: Decorator = together(
+    level,
+    option(
+        "--variance",
+        type=click.Choice(["linearised", "linearized", "jackknife", "bootstrap"]),
+        metavar="METHOD",
+        default="linearised",
+        show_default=True,
+        section="Standard errors",
+        help="Or jackknife or bootstrap, which fit the weights anew in each replicate.",
+    ),
+    replicate_count,
+    option(
+        "--replicate-weights",
+        metavar="PATTERN",
+        multiple=True,
+        section="Standard errors",
+        help="Columns of replicate weights, as in 'shift_weight_*'. May be repeated.",
+    ),
+    option(
+        "--replicate-scale",
+        type=float,
+        metavar="X",
+        section="Standard errors",
+        help="What their squared deviations are multiplied by. The default suits what weigh writes.",
+    ),
+)
+"""`Step.standard_errors` reads them."""
+
+stream: Decorator = option(
+    "--stream/--no-stream", default=None, section="Reading files", help="Read in blocks. Left out, large files are."
+)
+verbatim: Decorator = option(
+    "--verbatim",
+    is_flag=True,
+    section="Output",
+    needs=["--output"],
+    help="Do not guard cells that a spreadsheet would run as formulas.",
+)
+rows_out: Decorator = together(verbatim, stream)
+
+
+def output(kind: click.ParamType, text: str, **settings: Any) -> Any:
+    """-o, of the type `File`, `TableFile` or `Output`."""
+    return option("-o", "--output", type=kind, metavar="FILE", section="Output", help=text, **settings)
+
+
+as_json: Decorator = option("--json", "as_json", is_flag=True, section="Output", help="Print the result as JSON.")
+trust: Decorator = option(
+    "--trust",
+    metavar="TYPE",
+    multiple=True,
+    section="Reading files",
+    needs=["--model"],
+    help="A type of your own that the model file holds.",
+)
+scheduler: Decorator = option(
+    "--scheduler", metavar="ADDRESS", section="Running", help="Run tasks on this Dask scheduler."
+)
+common: Decorator = together(
+    option(
         "--encoding",
         metavar="[FILE=]NAME",
         multiple=True,
+        section="Reading files",
         help="Of one file, or of all text files, if not UTF-8, UTF-16 or Windows-1252. May be repeated.",
     ),
-    click.option("--delimiter", metavar="CHAR", help="What separates cells, if that is ambiguous."),
-    click.option("--decimal", metavar="[.|,]", help="The decimal mark, if that is ambiguous."),
-    click.option("--sheet", help="The sheet to read in a workbook that has several."),
-    click.option("--jobs", "n_jobs", type=int, help="Tasks to run at once; -1 uses every core.  [default: 1]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Run tasks on this Dask scheduler."),
+    option("--delimiter", metavar="CHAR", section="Reading files", help="What separates cells, if that is ambiguous."),
+    option("--decimal", metavar="[.|,]", section="Reading files", help="The decimal mark, if that is ambiguous."),
+    option(
+        "--sheet", metavar="NAME", section="Reading files", help="The sheet to read in a workbook that has several."
+    ),
+    option(
+        "--jobs",
+        "n_jobs",
+        type=int,
+        metavar="N",
+        section="Running",
+        help="Tasks to run at once; -1 uses every core.  [default: 1]",
+    ),
+    scheduler,
     as_json,
 )

@@ -3,17 +3,17 @@
 import json
 import shutil
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from shiftkit.cli.running import printable
+from shiftkit.base.text import printable
 
 if TYPE_CHECKING:
-    from shiftkit.weighing.result import Weights
     from shiftkit.weighing.summary import Result
 
-_BALANCE_LINES = 10  # The summary then fits a terminal.
+_PIPE_WIDTH = 160  # Characters for a table, where the output is no terminal.
 
 
 def show_json(content: Any, stream: TextIO | None = None) -> None:
@@ -28,52 +28,50 @@ def show_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], stream: TextIO | None = None, numbers_from: int = 99
 ) -> None:
     """Columns from `numbers_from` on are set to the right. An empty header is left out."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from shiftkit.base.as_text import Text
+    from shiftkit.base.display import Grid
 
-    table = Table(box=None, show_header=any(header), pad_edge=False)
-    for at, name in enumerate(header):
-        table.add_column(Text(name), justify="right" if at >= numbers_from else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(file=stream, width=shutil.get_terminal_size((160, 0)).columns, highlight=False)
-    with console.capture() as captured:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()) + "\n", stream)
+    grid = Grid(header, list(rows), numbers=range(numbers_from, len(header)))
+    show_line(Text(_terminal_width() or _PIPE_WIDTH).part(grid) + "\n", stream)
 
 
-def show_result(result: "Result", stream: TextIO) -> None:
-    import pandas as pd
+def result_text(result: "Result", *, verbose: bool) -> str:
+    """Without its warnings, which went to standard error as they arose. In a pipe, each sentence stays on one line."""
+    from shiftkit.base.as_text import Text
 
-    if isinstance(result, pd.DataFrame):  # A Comparison, whose own module would import all of learning.
-        show_table(("", ""), result.facts().items(), stream)
-        _show_candidates(result, stream)
-        show_line(result.verdict, stream)
-        return
-    show_line(result.verdict + "\n", stream)
-    show_table(("", ""), result.facts().items(), stream)
-    _show_balance(result.weighing(), stream)
+    width = _terminal_width()
+    description = replace(result.description(), warnings=())
+    if not description.sections:
+        return _undescribed(result, width or _PIPE_WIDTH)
+    return Text(width or _PIPE_WIDTH, wraps=bool(width)).whole(description, verbose=verbose)
 
 
-def _show_balance(result: "Weights", stream: TextIO) -> None:
-    from shiftkit.base.text import number
+def _undescribed(result: Any, width: int) -> str:
+    """For a result that lists no sections."""
+    from shiftkit.base.as_text import Text
+    from shiftkit.base.display import Grid
+    from shiftkit.weighing.sections import balance_section
 
-    order = result.balance["gap_before"].abs().nlargest(_BALANCE_LINES).index
-    values = ["before", "after", "target"] if result.balance["target"].notna().any() else ["before", "after"]
-    rows = [
-        (row["variable"], row["level"], *(number(row[name]) for name in values))
-        for row in result.balance.loc[order].to_dict("records")
-    ]
-    if more := len(result.balance) - len(rows):
-        rows.append((f"and {more} more", ""))
-    show_table(("Furthest apart", "", *(name.capitalize() for name in values)), rows, stream, 2)
+    text, kind = Text(width), type(result).__name__
+    if kind in ("Tables", "Regression"):
+        tables = [result.text(width)]
+    elif kind == "Monitoring":
+        from shiftkit.evaluation.monitoring.result import HEADER as PERIODS
+
+        tables = [text.part(Grid((name, *PERIODS[1:]), result.lines(name), range(2, 20))) for name in result.metrics]
+    elif kind == "Comparison":
+        from shiftkit.evaluation.comparison.result import HEADER, line_of
+
+        rows = [("*" * row.recommended, *line_of(row)) for row in result.itertuples() if not row.error]
+        tables = [text.part(Grid(("", *HEADER), rows, range(4, 20)))]
+        tables += [
+            f"Not run: {x.weights}, {x.learner}, {x.combiner}. {x.error}" for x in result.itertuples() if x.error
+        ]
+    else:
+        tables = [text.part(balance_section(result.weighing()))] if result.has_weights else []
+    return "\n\n".join([result.verdict, *tables, text.facts(result.facts())])
 
 
-def _show_candidates(table: Any, stream: TextIO) -> None:
-    from shiftkit.evaluation.comparison.result import HEADER, line_of
-
-    rows = [("*" if row.recommended else "", *line_of(row)) for row in table.itertuples() if not row.error]
-    show_table(("", *HEADER), rows, stream, 4)
-    for row in table[table["error"] != ""].itertuples():
-        show_line(f"Not run: {row.weights}, {row.learner}, {row.combiner}. {row.error}\n", stream)
+def _terminal_width() -> int:
+    """0 if there is no terminal, and $COLUMNS is not set."""
+    return shutil.get_terminal_size((0, 0)).columns

@@ -41,15 +41,8 @@ class File(click.Path):
         return Path(value)
 
 
-class Command(click.Command):
-    """click keeps the last value of an option that is given twice. This says so."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        given = self.make_parser(ctx).parse_args(list(args))[2]
-        for option in dict.fromkeys(given):
-            if given.count(option) > 1 and not (option.multiple or ctx.resilient_parsing):
-                click.echo(f"Warning: {option.opts[-1]} was given more than once; only the last counts.", err=True)
-        return super().parse_args(ctx, args)
+class TableFile(File):
+    """An output that is one table, in the format that its name says."""
 
 
 class Group(click.Group):
@@ -115,15 +108,19 @@ def _warnings_shown() -> Iterator[None]:
 
 @contextmanager
 def _stoppable() -> Iterator[None]:
-    """A request to terminate cleans up as Ctrl-C does."""
+    """A request to terminate, or a hang-up, cleans up as Ctrl-C does."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals = [signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup it is ignored.
+        signals.append(signal.SIGHUP)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in signals}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -6,12 +6,13 @@ import click
 
 import shiftkit
 from shiftkit.cli import options, printing
-from shiftkit.cli.running import Command, File, guarded
+from shiftkit.cli.command import Command
+from shiftkit.cli.running import File, guarded
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, example="shiftkit upgrade model.shiftkit -o upgraded.shiftkit")
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option("-o", "--output", type=File(), required=True, help="The model file to write.")
+@options.output(File(), "The model file to write.", required=True)
 @options.trust
 @options.as_json
 @guarded

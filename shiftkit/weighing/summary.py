@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from shiftkit.base.as_text import as_text
+from shiftkit.base.as_text import WIDTH, Text
 from shiftkit.base.display import Description, Section
 from shiftkit.base.errors import ShiftkitError, counted
 from shiftkit.base.text import to_json
@@ -90,7 +90,7 @@ class Result(ABC):
         -------
         str
         """
-        return as_text(self.description(), verbose=verbose, width=width)
+        return Text(width or WIDTH, wraps=width is not None).whole(self.description(), verbose=verbose)
 
     def report(self, path: str | PathLike[str], command: str | None = None, warnings: Sequence[str] = ()) -> Path:
         """Write one self-contained HTML page.

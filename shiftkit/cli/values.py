@@ -1,0 +1,108 @@
+"""The values of options that are more than one word: lists of names, and tables of them."""
+
+import csv
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+Keyed = dict[str, Any]
+SPELT = ""
+
+
+def names_in(text: str) -> list[str]:
+    """Commas separate names. One that holds a comma stands in double quotes."""
+    cells = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def names(given: Iterable[str], whole: Sequence[str] = ()) -> list[str]:
+    """The names in a repeated option. A text that is one of `whole`, as a question's wording may be, is not cut."""
+    return [name for text in given for name in ([text] if text in whole else names_in(text))]
+
+
+class Table(click.ParamType):
+    """An option whose value is a nested dict: parsed from text, or given as it is by a job file."""
+
+    name = "text"
+
+    def __init__(self, parse: Callable[[str], Keyed]) -> None:
+        self.parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Keyed:
+        if isinstance(value, Mapping):
+            return dict(value)
+        try:
+            return self.parse(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+def merged(tables: Iterable[Keyed]) -> Keyed:
+    """Tables under one key are merged, and lists joined. Any other value takes the place of an earlier one."""
+    result: Keyed = {}
+    for table in tables:
+        for key, value in table.items():
+            earlier = result.get(key)
+            if isinstance(earlier, dict) and isinstance(value, dict):
+                result[key] = merged([earlier, value])
+            elif isinstance(earlier, list) and isinstance(value, list):
+                result[key] = earlier + value
+            else:
+                result[key] = value
+    return result
+
+
+def tuning(text: str) -> Keyed:
+    """OPTION=VALUE,VALUE."""
+    key, _, listed = text.partition("=")
+    if not (key and listed):
+        raise ValueError("write OPTION=VALUE,VALUE,...")
+    return {key.strip(): [value.strip() for value in listed.split(",")]}
+
+
+def dates(text: str) -> Keyed:
+    """COLUMN,COLUMN, perhaps with =FORMAT."""
+    columns, _, pattern = text.partition("=")
+    if "%" not in pattern:
+        return dict.fromkeys(names_in(text))
+    return dict.fromkeys(names_in(columns), pattern)
+
+
+def missing_codes(text: str) -> Keyed:
+    """CODE,CODE, perhaps after COLUMN,COLUMN=. The key "*" stands for every column."""
+    columns, _, listed = text.rpartition("=")
+    codes = names_in(listed)
+    if not codes:
+        raise ValueError("write CODE or COLUMN=CODE, as in --missing age=999")
+    return dict.fromkeys(names_in(columns) or ["*"], codes)
+
+
+def recode(text: str) -> Keyed:
+    """COLUMN: NEW=OLD|OLD; NEW=OLD, which the Python functions take too, and read themselves."""
+    return {SPELT: [text]}
+
+
+def floor(text: str) -> Keyed:
+    """VALUE or METRIC=VALUE. The key "" stands for the only metric."""
+    metric, _, value = text.rpartition("=")
+    try:
+        return {metric: float(value)}
+    except ValueError:
+        raise ValueError("write VALUE or METRIC=VALUE.") from None
+
+
+class Published(NamedTuple):
+    """A file of published figures, with the name of its variable if the file does not give it."""
+
+    path: Path
+    variable: str | None = None
+
+
+def published(given: Path) -> Published:
+    """FILE or VARIABLE=FILE. A file whose own name has the sign, as a partition's has, is taken whole."""
+    variable, sign, file = str(given).partition("=")
+    if not sign or not variable or given.exists():
+        return Published(given)
+    return Published(Path(file), variable)
