@@ -38,7 +38,7 @@ def part_of(problem: Problem, table: Table, positions: Array, weights: Vector | 
         if not isinstance(given := settings.get(key), str | None):
             changed[key] = per_row(given, table, key).to_numpy()[positions]
     if settings.get("sample_weight") is not None or settings.get("fpc") is not None:
-        changed["columns"] = problem.features
+        changed |= {"columns": problem.features, "features": None}
     return MemoryTable(table.take(positions), table.name), changed
 
 

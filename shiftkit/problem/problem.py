@@ -100,7 +100,9 @@ class Problem:
         settings = with_one_name(settings)
         self.estimator, self.settings = estimator_for(weights, target.kind), settings
         self.trim, self.n_jobs, self.seed = _checked(*map(settings.get, ("trim", "n_jobs", "random_state")))
+        self.max_weight = _checked_cap(settings.get("max_weight"))
         self.table = table = as_table(X, "the source")
+        self.within = _column_of_groups(settings.get("within"), table)
         drawn: dict[str, Any] = {key: settings.get(key) for key in ("sample_weight", *RowSettings.__annotations__)}
         self.missing = read_codes(settings.get("missing"))
         self.target = stored_like_source(target, table).loaded().blanked(self.missing)
@@ -120,6 +122,7 @@ class Problem:
             self.sampling = replace(self.sampling, weights=None, scale=1.0)
         roles = [
             self.label,
+            self.within,
             own_column(y, table),
             *self.target.roles(table, names.pop("strata", None)),
             *names.values(),
@@ -231,3 +234,17 @@ def own_column(values: Any, table: Table) -> str | None:
         return table.find(values)
     name = values.columns[0] if isinstance(values, pd.DataFrame) else getattr(values, "name", None)
     return str(name) if name is not None and str(name) in table.columns else None
+
+
+def _checked_cap(max_weight: Any) -> float | None:
+    if max_weight is None:
+        return None
+    if not (isinstance(max_weight, numbers.Real) and 1 < float(max_weight) < np.inf):
+        raise ShiftkitError(f"{flag('max-weight')} caps weights at a multiple of their mean: give a number above 1.")
+    return float(max_weight)
+
+
+def _column_of_groups(within: Any, table: Table) -> str | None:
+    if not isinstance(within, str | None):
+        raise ShiftkitError(f"{flag('within')} takes the name of one column of {table.name}.")
+    return None if within is None else table.find(within)

@@ -18,13 +18,17 @@ Names = Sequence[str] | str | None
 class ModelSettings(TypedDict, total=False):
     """Those that are parameters of a model."""
 
+    features: Names
     columns: Names
     ignore: Names
     categorical: Names
     dates: Names | Mapping[str, str | None]
     text: Names
     missing: Any
+    recode: Mapping[str, Any] | None
+    within: str | None
     trim: float | None
+    max_weight: float | None
 
 
 class RowSettings(TypedDict, total=False):
