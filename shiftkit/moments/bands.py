@@ -55,6 +55,13 @@ class Band:
         above = values >= self.low if self.takes_low else values > self.low
         return above & (values <= self.high if self.takes_high else values < self.high)
 
+    def overlaps(self, other: "Band") -> bool:
+        """Whether any number lies in both."""
+        return self._starts_before_end_of(other) and other._starts_before_end_of(self)
+
+    def _starts_before_end_of(self, other: "Band") -> bool:
+        return self.low < other.high or (self.low == other.high and self.takes_low and other.takes_high)
+
 
 def _bare(level: str) -> tuple[str, tuple[str, ...]]:
     """The level in the spelling of the forms, and the words of its unit."""
@@ -130,6 +137,14 @@ def parse_bands(levels: Sequence[str], variable: str) -> list[Band] | None:
         elif upper.low - lower.high <= 1 and (lower.low < lower.high or lower.unit == ("year",)):
             lower.high, lower.takes_high = upper.low, not upper.takes_low
     return bands
+
+
+def bands_or_none(levels: Sequence[str]) -> list[Band] | None:
+    """As `parse_bands`, but bands that overlap are none. That is told when they meet a column of numbers."""
+    try:
+        return parse_bands(levels, "")
+    except ShiftkitError:
+        return None
 
 
 def band_codes(values: Vector, bands: Sequence[Band]) -> Array:

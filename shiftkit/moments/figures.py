@@ -2,16 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from shiftkit.base import limits
 from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.places import folded
+from shiftkit.moments.totals import ROUNDING
 
 SHARES = ("share", "percent", "count")
 STATISTICS = ("mean", "total", "quantile", "sd", "population", "missing", *SHARES)
+JOINERS = ("*", ":", "×", " x ")
+"""What may stand between the variables of joint cells, and between their levels."""
+MOST_ROUNDING = 0.03
+"""The most that is put down to rounding: whole percents of six levels, each off by half a point in one direction."""
 _TOTAL_LEVELS = ("total", "all", "sum", "grand total")
 
 
@@ -46,48 +51,76 @@ class Figure:
         """The closing sentence of a message about this figure."""
         return f"Check the value at {self.origin}." if self.origin else "Check the value."
 
+    @property
+    def joiner(self) -> str | None:
+        """What joins the parts of a joint cell, or None for the level of one variable."""
+        mark = next((mark for mark in JOINERS if mark in self.variable), None)
+        return mark if mark and self.variable.count(mark) == self.level.count(mark) else None
 
-def normalised(given: Iterable[Figure]) -> tuple[list[Figure], float | None]:
-    """Figures with shares as fractions and totals as means, and the population's size if it is known."""
+    @property
+    def cell(self) -> dict[str, str]:
+        """The level of each of its variables."""
+        if self.joiner is None:
+            return {self.variable: self.level}
+        parts = zip(self.variable.split(self.joiner), self.level.split(self.joiner), strict=True)
+        return {name.strip(): level.strip() for name, level in parts}
+
+
+@dataclass(frozen=True)
+class ShareTable:
+    """The shares of one variable's levels, or of joint cells, which add up to exactly 1."""
+
+    figures: Sequence[Figure]
+    size: float | None
+    """The number counted, if they were counts."""
+    unit: float
+    """The last digit that was printed, as a share."""
+
+    @property
+    def subject(self) -> str:
+        return self.figures[0].subject
+
+    def with_figures(self, figures: Sequence[Figure]) -> "ShareTable":
+        """The same table with other levels, whose shares are brought back to a sum of 1."""
+        total = sum(figure.value for figure in figures)
+        return replace(self, figures=[replace(figure, value=figure.value / total) for figure in figures])
+
+
+def grouped(given: Iterable[Figure]) -> list[Figure | ShareTable]:
+    """Checked figures in their order, with the shares of each variable as one table."""
     figures = list(given)
     if len(figures) > limits.MOMENTS:
         raise ShiftkitError(f"There are {len(figures):,} figures; the limit is {limits.MOMENTS:,}. Merge levels.")
+    result: list[Figure | ShareTable] = []
+    for group in _groups(figures):
+        if group[0].statistic != "missing":
+            _refuse_repeats(group)
+        result.append(_share_table(group) if group[0].statistic in SHARES else group[0])
+    return result
+
+
+def _groups(figures: list[Figure]) -> list[list[Figure]]:
     groups: dict[tuple[str, str, str], list[Figure]] = defaultdict(list)
     spellings: dict[str, str] = {}
     for figure in figures:
         _check(figure)
         kind = "share" if figure.statistic in SHARES else f"{figure.statistic} {figure.detail}"
-        variable = spellings.setdefault(folded(figure.variable), figure.variable) if figure.level else figure.variable
-        group = groups[variable, figure.where, kind]
-        # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
-        if figure.level in (other.level for other in group):
-            variable, group = figure.variable, groups[figure.variable, figure.where, kind]
-        group.append(replace(figure, variable=variable))
-    result, blanks, stated, counted = [], [], [], []
-    for group in groups.values():
-        first = group[0]
-        if first.statistic != "missing" and len({figure.level for figure in group}) < len(group):
-            twice = next(f for at, f in enumerate(group) if f.level in [g.level for g in group[:at]])
-            raise ShiftkitError(f'"{first.subject}" ({twice.detail}) is given twice. {twice.check}')
-        if first.statistic == "population":
-            stated.append(first.value)
-        elif first.statistic == "missing":
-            blanks.append(first)
-        elif first.statistic in SHARES:
-            shares, size = _as_fractions(group)
-            result += shares
-            counted += [size] if size and not first.where else []
-        else:
-            result.append(first)
-    agreed = counted if counted and max(counted) <= 1.001 * min(counted) else []
-    population = next(iter(stated or agreed), None)
-    if not (result or blanks):
-        raise ShiftkitError("The moments hold no figures. Give at least one mean or one set of shares.")
-    shared = {(folded(figure.variable), folded(figure.level)) for figure in result}
-    for blank in blanks:
-        if (folded(blank.variable), folded(blank.level)) in shared:
-            raise ShiftkitError(f'"{blank.level}" of "{blank.variable}" has a share and is missing too. {blank.check}')
-    return [_per_head(figure, population) for figure in result] + blanks, population
+        variable = figure.variable
+        if figure.level:
+            # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
+            first_spelling = spellings.setdefault(folded(variable), variable)
+            if all(other.level != figure.level for other in groups[first_spelling, figure.where, kind]):
+                variable = first_spelling
+        groups[variable, figure.where, kind].append(replace(figure, variable=variable))
+    return [group for group in groups.values() if group]
+
+
+def _refuse_repeats(group: list[Figure]) -> None:
+    seen = set()
+    for figure in group:
+        if figure.level in seen:
+            raise ShiftkitError(f'"{figure.subject}" ({figure.detail}) is given twice. {figure.check}')
+        seen.add(figure.level)
 
 
 def _check(figure: Figure) -> None:
@@ -108,41 +141,50 @@ def _check(figure: Figure) -> None:
         raise ShiftkitError(f'The figure for "{figure.subject}" ({figure.detail}) {fault}. {figure.check}')
 
 
-def _as_fractions(group: list[Figure]) -> tuple[list[Figure], float | None]:
-    """Shares that add up to exactly 1, and the number counted if they were counts."""
+def _share_table(group: list[Figure]) -> ShareTable:
     total = sum(figure.value for figure in group)
     for figure in group:
-        if folded(figure.level) in _TOTAL_LEVELS and math.isclose(2 * figure.value, total, rel_tol=0.015):
-            return _as_fractions([other for other in group if other is not figure])
+        if folded(figure.level) in _TOTAL_LEVELS and math.isclose(2 * figure.value, total, rel_tol=ROUNDING):
+            return _share_table([other for other in group if other is not figure])
     if not 0 < total < math.inf:
         raise ShiftkitError(f'The shares of "{group[0].subject}" add up to {total:g}. Check them.')
+    return ShareTable(
+        figures=[replace(figure, statistic="share", value=figure.value / total) for figure in group],
+        size=total if _are_counts(group, total) else None,
+        unit=_last_digit([figure.value for figure in group], total) / total,
+    )
+
+
+def _are_counts(group: list[Figure], total: float) -> bool:
+    """Whether these are counts, and no fractions or percentages. A sum that fits none of the three is an error."""
     stated = {figure.statistic for figure in group}
-    # Rounding to whole percents moves the sum by up to half a point a level, though seldom by much.
-    slack = min(0.03, max(0.0101, 0.00501 * len(group)))
-    whole = all(figure.value % 1 == 0 for figure in group)
-    size = None
     if stated == {"count"}:
-        size = total
-    elif abs(total - 1) > slack and ("percent" in stated or abs(total / 100 - 1) > slack):
-        if "percent" in stated or total < (100 if whole else 200):
-            shown = total if "percent" in stated or total < 2 else total / 100
-            raise ShiftkitError(
-                f'The shares of "{group[0].subject}" ({listing(figure.level for figure in group)}) add up to '
-                f"{shown:.1%}, not 100%. Add the missing levels or mend the values. If they are counts, say so: "
-                "statistic count in a file, counts= in Python."
-            )
-        if total < 150:
-            warn(f'The shares of "{group[0].subject}" add up to {total:g}, so they were read as counts.')
-        size = total
-    return [replace(figure, statistic="share", value=figure.value / total) for figure in group], size
+        return True
+    has_percent_signs = "percent" in stated
+    # Rounding to whole percents moves the sum by up to half a point a level, though seldom by much.
+    slack = min(MOST_ROUNDING, max(0.0101, 0.00501 * len(group)))
+    if abs(total - 1) <= slack or (abs(total / 100 - 1) <= slack and not has_percent_signs):
+        return False
 
-
-def _per_head(figure: Figure, population: float | None) -> Figure:
-    if figure.statistic != "total":
-        return figure
-    if population is None:
+    are_whole = all(figure.value % 1 == 0 for figure in group)
+    if has_percent_signs or total < (100 if are_whole else 200):
+        shown = total if has_percent_signs or total < 2 else total / 100
         raise ShiftkitError(
-            f'The total of "{figure.subject}" needs the size of the population: add a row with statistic '
-            "population, or population= in Python."
+            f'The shares of "{group[0].subject}" ({listing(figure.level for figure in group)}) add up to '
+            f"{shown:.1%}, not 100%. Add the missing levels or mend the values. If they are counts, say so: "
+            "statistic count in a file, counts= in Python."
         )
-    return replace(figure, value=figure.value / population)
+    if total < 150:
+        warn(f'The shares of "{group[0].subject}" add up to {total:g}, so they were read as counts.')
+    return True
+
+
+def _last_digit(values: list[float], total: float) -> float:
+    """The largest of 10, 5, 1, 0.5 and so on that all values are multiples of, up to a hundredth of their sum."""
+    largest = math.floor(math.log10(total * (1 + MOST_ROUNDING))) - 1
+    for power in range(largest, largest - 8, -1):
+        for unit in (10.0**power, 10.0**power / 2):
+            is_small = unit <= total * (1 + MOST_ROUNDING) / 100
+            if is_small and all(abs(value / unit - round(value / unit)) < 1e-6 for value in values):
+                return unit
+    return 0.0

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base import limits
+from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, listing, suggestion, warn
+from shiftkit.data.cells import with_thousands
 from shiftkit.data.levels import level_text
-from shiftkit.data.numbers import as_text, parse_numbers, to_numbers
+from shiftkit.data.numbers import EITHER_MARK, as_text, parse_numbers, to_numbers
 from shiftkit.data.places import column_of, folded, match_column, place
 from shiftkit.moments.figures import STATISTICS, Figure
 from shiftkit.moments.published import figures_of_published
@@ -68,38 +70,58 @@ def _check_count(n_figures: int) -> None:
 def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[Figure]:
     """Read the columns variable and value, and level, statistic and where if they are there."""
     _check_count(len(frame))
-    names = {name: match_column(name, frame.columns) for name in _COLUMNS}
-    written = as_text(column_of(frame, "value"))
-    names["variable"] = column_of(frame, "variable").name
-    for other in frame.columns.difference([name for name in names.values() if name]):
-        if (offer := suggestion(other, [n for n in _COLUMNS if not names[n]])).startswith("Did"):
-            raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
-        warn(f'The column "{other}" of the moments was not used.')
-    is_blank = (written.str.lower() == "missing").to_numpy(bool)
-    numbers = column_of(frame, "value").mask(is_blank)
-    if frame.index.name != "line":  # Only a text file has lines to point to.
-        for at in np.flatnonzero(parse_numbers(numbers)[1]).tolist():
-            variable = frame[names["variable"]].iloc[at]
-            raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
-    values = to_numbers(numbers, advice="", one_unit=False)
-    for at, row in enumerate(frame.to_dict("records")):
-        variable, level, statistic, where = (
-            "" if (cell := row.get(names[name])) is None or pd.isna(cell) is True else level_text(cell)
-            for name in ("variable", "level", "statistic", "where")
-        )
-        origin = place(frame, np.arange(len(frame)) == at) if located else f'"{variable}"'
-        kind, probability = _statistic(statistic or ("share" if level else "mean"), origin)
+    written = column_of(frame, "value")
+    words = _words(frame)
+    is_blank = (as_text(written).str.lower() == "missing").to_numpy(bool)
+    has_percent_sign = as_text(written).str.contains("%").to_numpy(bool)
+    values = _values(written.mask(is_blank), words)
+
+    for at, (variable, level, statistic, where) in enumerate(words.itertuples(index=False)):
+        origin = place(frame, np.arange(len(frame)) == at) if located else ""
+        whereabouts = origin or f'"{variable}"'
+        kind, probability = _statistic(statistic or ("share" if level else "mean"), whereabouts)
         if variable and (is_blank[at] or kind == "missing"):
-            yield Figure(variable, "missing", 0.0, level, origin=origin if located else "")
+            yield Figure(variable, "missing", 0.0, level, origin=origin)
             continue
         if np.isnan(values[at]) or not (variable or kind == "population"):
-            raise ShiftkitError(f"The moments lack a {'value' if variable else 'variable'} at {origin}.")
-        value, signed = float(values[at]), "%" in written.iloc[at]
-        if kind == "percent" and not signed:
+            raise ShiftkitError(f"The moments lack a {'value' if variable else 'variable'} at {whereabouts}.")
+        value = float(values[at])
+        if kind == "percent" and not has_percent_sign[at]:
             value /= 100
-        elif level and kind in ("share", "total"):
-            kind = "count" if kind == "total" else "percent" if signed else kind
-        yield Figure(variable, kind, value, level, where, probability, origin=origin if located else "")
+        elif level and kind == "total":
+            kind = "count"
+        elif level and kind == "share" and has_percent_sign[at]:
+            kind = "percent"
+        yield Figure(variable, kind, value, level, where, probability, origin=origin)
+
+
+def _words(frame: pd.DataFrame) -> pd.DataFrame:
+    """The variable, level, statistic and subgroup of each row, as text. Other columns are named in a message."""
+    column_of(frame, "variable")
+    names = {name: match_column(name, frame.columns) for name in _COLUMNS}
+    for other in frame.columns.difference([name for name in names.values() if name]):
+        offer = suggestion(other, [name for name in _COLUMNS if not names[name]])
+        if offer.startswith("Did"):
+            raise ShiftkitError(f'The moments have an unknown column "{other}". {offer}')
+        warn(f'The column "{other}" of the moments was not used.')
+    words = {}
+    for name in ("variable", "level", "statistic", "where"):
+        cells = frame[names[name]].tolist() if names[name] else [None] * len(frame)
+        words[name] = ["" if pd.isna(cell) is True else level_text(cell) for cell in cells]
+    return pd.DataFrame(words, dtype=object)
+
+
+def _values(written: pd.Series, words: pd.DataFrame) -> Vector:
+    if written.index.name != "line":  # Only a text file has lines to point to.
+        for at in np.flatnonzero(parse_numbers(written)[1]).tolist():
+            variable = words["variable"].iloc[at]
+            raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
+    values = to_numbers(written, advice="", one_unit=False).copy()
+    if as_text(written).str.fullmatch(EITHER_MARK).any():
+        may_count = ((words["level"] != "") | (words["statistic"].map(folded) == "population")) & np.isfinite(values)
+        for _, table in words[may_count].groupby(["variable", "where"]):
+            values[table.index] = with_thousands(written.iloc[table.index], values[table.index])
+    return values
 
 
 def _statistic(text: str, origin: str) -> tuple[str, float]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.data.cells import with_thousands
 from shiftkit.data.levels import level_key, level_text
 from shiftkit.data.numbers import as_text, parse_numbers
 from shiftkit.data.places import folded, origin_of, place
@@ -181,7 +182,7 @@ def _numbers(written: pd.Series, *, counts: bool) -> Vector:
             f'The figures have "{written[wrong].iloc[0]}" at {place(written, wrong)}, where a count or a share '
             "should be. Fill it in, with 0 if there is nobody."
         )
-    return values
+    return with_thousands(written, values) if counts else values
 
 
 def _commas_are_thousands(written: pd.Series) -> bool:

@@ -8,14 +8,16 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import ShiftkitError, blaming, listing
-from shiftkit.data.levels import MISSING, UNKNOWN, level_key, level_text
+from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_key
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import find_column, match_column
 from shiftkit.moments.bands import are_bands, no_bands
 from shiftkit.moments.conditions import ORDERINGS, Condition, parse_conditions
-from shiftkit.moments.figures import Figure
+from shiftkit.moments.figures import JOINERS, Figure
 from shiftkit.moments.matching import Blanks, as_it_reads, blanked, holds_numbers, level_codes
+from shiftkit.moments.recoding import advice_on_recode
 
+_MOST_LISTED = 60  # Levels in a message: enough for the states of a country.
 _NOT_NUMBERS = "Give shares of its levels if it holds categories."
 
 
@@ -44,9 +46,12 @@ class Subgroup:
                 continue
             levels = dict(self.published).get(name, ())
             alike = [level for level in levels if level_key(level) == level_key(value)]
-            levels, level = (levels, alike[0]) if len(alike) == 1 and are_bands(levels) else ((value,), value)
-            codes = level_codes(column, levels)
-            is_level = codes == levels.index(level)
+            if len(alike) == 1 and are_bands(levels):
+                codes = level_codes(column, levels)
+                is_level = codes == levels.index(alike[0])
+            else:
+                codes = level_codes(column, [value])
+                is_level = codes == 0
             inside &= ~is_level & (codes != MISSING) if comparison == "!=" else is_level
         return inside
 
@@ -134,7 +139,7 @@ class ShareTerm:
     def bind(cls, figures: list[Figure], columns: Sequence[str], blanks: Blanks = ()) -> "ShareTerm":
         first = figures[0]
         subgroup = Subgroup.parse(first, columns)
-        joiner = next((mark for mark in ("*", ":", "×", " x ") if mark in first.variable), None)
+        joiner = next((mark for mark in JOINERS if mark in first.variable), None)
         if joiner is None or match_column(first.variable, columns):
             name = find_column(first.variable, columns, "the source")
             return cls(figures, (name,), subgroup, [(figure.level,) for figure in figures], blanks)
@@ -157,46 +162,64 @@ class ShareTerm:
         if self.subgroup.conditions:
             codes[~self.subgroup.holds(frame, self.blanks)] = MISSING
         if strict and len(codes) and codes.min() == UNKNOWN:
-            raise ShiftkitError(self._left_out(frame[codes == UNKNOWN]))
+            raise ShiftkitError(self._left_out(frame, codes == UNKNOWN))
         return codes if strict else np.maximum(codes, MISSING)
 
-    def _left_out(self, frame: pd.DataFrame) -> str:
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        """The published levels of each column."""
+        return {
+            name: list(dict.fromkeys(parts))
+            for name, parts in zip(self.columns, zip(*self.cells, strict=True), strict=True)
+        }
+
+    def _left_out(self, frame: pd.DataFrame, is_left_out: Array) -> str:
         """The message for rows whose levels have no share."""
-        rows = pd.concat([blanked(frame, name, self.blanks) for name in self.columns], axis=1).drop_duplicates()
-        named = rows.astype("str")
-        for at, levels in enumerate(zip(*self.cells, strict=True)):  # A number in a band goes by the band's name.
-            if are_bands(distinct := list(dict.fromkeys(levels))):
-                codes = level_codes(rows.iloc[:, at], distinct)
-                named.iloc[codes >= 0, at] = [distinct[code] for code in codes[codes >= 0]]
-        left_out = sorted(set(named.agg("*".join, axis=1)))
         message = (
-            f'The source has {listing(left_out)} in "{self.figures[0].subject}", but the figures give shares only '
-            f"for {listing(figure.level for figure in self.figures)}. Mend the spelling, or add what is left out "
-            "(a share of 0 takes all weight from its rows)."
+            f'The source has {listing(self._cells_of(frame[is_left_out]))} in "{self.figures[0].subject}", but the '
+            f"figures give shares only for {listing((figure.level for figure in self.figures), _MOST_LISTED)}. "
+            "Mend the spelling, or add what is left out (a share of 0 takes all weight from its rows)."
         )
-        for name, levels in zip(self.columns, zip(*self.cells, strict=True), strict=True):
-            column, distinct = blanked(frame, name, self.blanks), list(dict.fromkeys(levels))
-            if (others := no_bands(distinct)) and holds_numbers(column):
+        for name, levels in self.levels.items():
+            column = blanked(frame, name, self.blanks)
+            if (others := no_bands(levels)) and holds_numbers(column):
                 return (
                     f'"{name}" holds numbers, but of its levels in the figures, {listing(others)} cannot be read as '
                     "a band like the others. Write bands in one unit, such as 18-34, under 18 or 65 and over. "
                     "Leave out a level for those who gave no answer."
                 )
-            for cell in column[level_codes(column, distinct) == UNKNOWN].head(1):
-                level = level_text(cell)
-                return (
-                    f'{message} If "{level}" stands for no answer, give it the value missing, and its rows keep '
-                    f"their weight: the row {name},{level},missing in a moments file, or "
-                    f'shares={{"{name}": {{"{level}": "missing", ...}}}} in Python.'
-                )
+            codes = level_codes(column, levels)
+            strangers = factorize(column[is_left_out & (codes == UNKNOWN)])[1]
+            if not strangers:
+                continue
+            if not (are_bands(levels) and holds_numbers(column)):
+                unused = [level for code, level in enumerate(levels) if code not in codes]
+                message += f" {advice_on_recode(name, strangers[:_MOST_LISTED], unused, levels)}"
+            level = strangers[0]
+            return (
+                f'{message} If "{level}" stands for no answer, give it the value missing, and its rows keep '
+                f"their weight: the row {name},{level},missing in a moments file, or "
+                f'shares={{"{name}": {{"{level}": "missing", ...}}}} in Python.'
+            )
         return message
 
+    def _cells_of(self, frame: pd.DataFrame) -> list[str]:
+        """The distinct cells of these rows. A number in a band goes by the band's name."""
+        rows = pd.concat([blanked(frame, name, self.blanks) for name in self.columns], axis=1).drop_duplicates()
+        named = rows.astype("str")
+        for at, levels in enumerate(self.levels.values()):
+            if are_bands(levels):
+                codes = level_codes(rows.iloc[:, at], levels)
+                named.iloc[codes >= 0, at] = [levels[code] for code in codes[codes >= 0]]
+        return sorted(set(named.agg("*".join, axis=1)))
+
     def _joint_codes(self, frame: pd.DataFrame) -> Array:
-        published, seen = [], []
+        published = []
+        seen = []
         for name, parts in zip(self.columns, zip(*self.cells, strict=True), strict=True):
             levels = list(dict.fromkeys(parts))
             published.append([levels.index(part) for part in parts])
             seen.append(level_codes(blanked(frame, name, self.blanks), levels))
         codes = pd.MultiIndex.from_arrays(published).get_indexer(pd.MultiIndex.from_arrays(seen))
-        gaps = (np.array(seen) == MISSING).any(axis=0)
-        return np.where(gaps, MISSING, np.where(codes < 0, UNKNOWN, codes))
+        is_missing = (np.array(seen) == MISSING).any(axis=0)
+        return np.where(is_missing, MISSING, np.where(codes < 0, UNKNOWN, codes))

@@ -1,5 +1,8 @@
 """Each variable before weighting, after it, and in the target."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -63,21 +66,40 @@ def _lines(profile: Profile) -> Vector:
     return np.append(profile.values, [profile.missing, profile.unknown])
 
 
+def _among_known(profile: Profile) -> Profile:
+    """The shares among the rows that have a value."""
+    if profile.column.levels is None:
+        return replace(profile, missing=0.0)
+    known = max(1 - profile.missing, 1e-300)
+    return replace(profile, values=profile.values / known, missing=0.0, unknown=profile.unknown / known)
+
+
 def balance_of_features(source: Rows, weights: Vector, rows_of_target: Rows | None = None) -> pd.DataFrame:
-    """Without rows to show the target, the weighted source stands for it in the gaps."""
-    before, after = profiles_of(source), profiles_of(source.weighted(weights))
+    """Without rows to show the target, the weighted source stands for it in the imbalances."""
+    before = profiles_of(source)
+    after = profiles_of(source.weighted(weights))
     target = profiles_of(rows_of_target) if rows_of_target else [None] * len(before)
+    are_cells = rows_of_target is not None and rows_of_target.sampling.counts is not None
     rows = []
-    for first, second, goal in zip(before, after, target, strict=True):
-        column, start = first.column, _lines(first)
-        end = np.full(len(start), np.nan) if goal is None else _lines(goal)
-        spreads = _share_spread(start, end)
-        if column.levels is None:
-            spreads[0] = column.scale
-        levels = [*([column.line] if column.levels is None else column.levels), MISSING_LEVEL, UNKNOWN_LEVEL]
-        for at, line in enumerate(zip(levels, start, _lines(second), end, spreads, strict=True)):
-            if at < len(levels) - 2 or start[at] > 0 or end[at] > 0:
-                rows.append((column.name, *line))
+    for start, end, goal in zip(before, after, target, strict=True):
+        # The copies of cells lack a value as often as the source does, if the cells themselves never do.
+        if are_cells and goal and np.isclose(start.missing, goal.missing):
+            rows += _rows_of_feature(_among_known(start), _among_known(end), _among_known(goal))
+        else:
+            rows += _rows_of_feature(start, end, goal)
     table = pd.DataFrame(rows, columns=["variable", "level", "before", "after", "target", "spread"])
     table = table.astype(dict.fromkeys(["before", "after", "target", "spread"], float))
     return _with_gaps(table, table["target" if rows_of_target else "after"])
+
+
+def _rows_of_feature(before: Profile, after: Profile, target: Profile | None) -> list[tuple[Any, ...]]:
+    """The mean or each level's share, and the shares of missing values and of new levels where there are any."""
+    column = before.column
+    start = _lines(before)
+    goal = np.full(len(start), np.nan) if target is None else _lines(target)
+    spreads = _share_spread(start, goal)
+    if column.levels is None:
+        spreads[0] = column.scale
+    levels = [column.line] if column.levels is None else column.levels
+    lines = zip([*levels, MISSING_LEVEL, UNKNOWN_LEVEL], start, _lines(after), goal, spreads, strict=True)
+    return [(column.name, *line) for at, line in enumerate(lines) if at < len(levels) or start[at] > 0 or goal[at] > 0]

@@ -1,5 +1,6 @@
 """In what the source differs from the target by more than chance: the test behind "No shift"."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,6 +23,7 @@ MEANS, SHAPE, DEPENDENCE = "means", "shape", "dependence"
 _ALARMS = {MEANS: 0.008, SHAPE: 0.003, DEPENDENCE: 0.002}
 """The chance of a false alarm that each kind may spend, shared among its scores by Bonferroni's rule."""
 _ROWS, _CELLS = 20_000, 3_000_000  # Bounds on cost. So many rows show a gap of 0.04 standard deviations.
+_ROWS_OF_CELLS = 10  # A bound on cost, as a multiple of those.
 _PAIRED_FORMS, _PAIRS = 400, 8  # Bounds on cost: columns that are crossed, and pairs tested in full.
 
 
@@ -102,6 +104,8 @@ def differences_of_rows(shift: Shift, balance: pd.DataFrame | None = None, value
     positions = counting_positions(shift.source, most, shift.seed)
     source = part_of(shift.source, positions)
     target = part_of(shift.target, counting_positions(shift.target, most, shift.seed + 1))
+    if shift.cells and len(shift.target) <= _ROWS_OF_CELLS * most:
+        target = shift.target  # A random part of the copies would no longer be exact.
     sides = _Sides(
         Units.of(source, target), None if values is None else evaluated(values[positions], source.table.load)
     )
@@ -133,9 +137,21 @@ def differences_of_rows(shift: Shift, balance: pd.DataFrame | None = None, value
             own = forms.common_levels(cells)
         paired += [(rank, column.name, form) for rank, form in enumerate(own.T)]
     paired = sorted(paired, key=lambda entry: entry[0])[:_PAIRED_FORMS]
-    if len({name for _, name, _ in paired}) > 1:
-        tested += sides.pairs(np.array([name for _, name, _ in paired]), np.array([form for *_, form in paired]).T)
+    owners = np.array([name for _, name, _ in paired])
+    if len(set(owners)) > 1:
+        # Which rows lack a value may go with any other column, and a table of cells says nothing of that.
+        complete = sides.among(_is_complete(source, target, shift.cells.always_known)) if shift.cells else sides
+        tested += complete.pairs(owners, np.array([form for *_, form in paired]).T) if complete else []
     return Differences.among(tested)
+
+
+def _is_complete(source: Rows, target: Rows, names: Collection[str]) -> Array:
+    """For the source's rows and then the target's, whether they have a value in each of these features."""
+    result = np.ones(len(source) + len(target), dtype=bool)
+    for column, ours, theirs in zip(source.encoder.columns, source.cells, target.cells, strict=True):
+        if column.name in names:
+            result &= ~forms.is_missing(column, np.r_[ours, theirs])
+    return result
 
 
 def differences_made(shift: Shift, balance: pd.DataFrame) -> Differences:
@@ -194,6 +210,19 @@ class _Sides:
     def split(self, scores: Matrix) -> list[tuple[Matrix, Sampling]]:
         source, target = self.units.source, self.units.target
         return [(scores[: source.n_rows], source), (scores[source.n_rows :], target)]
+
+    def among(self, kept: Array) -> "_Sides | None":
+        """The same with no weight for the other rows, or None if that leaves a side without any."""
+        if kept.all():
+            return self
+        sides = []
+        for is_kept, sampling in self.split(kept):
+            weights = is_kept * (1.0 if sampling.weights is None else sampling.weights)
+            if not weights.any():
+                return None
+            sides.append(replace(sampling, weights=weights / weights.mean()))
+        final = None if self.final is None else self.final * kept[: len(self.final)]
+        return _Sides(Units(sides[0], sides[1], self.units.twins), final)
 
     def means(self, scores: Matrix) -> list[Means]:
         return [Means.of(*side) for side in self.split(scores)]

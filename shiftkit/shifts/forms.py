@@ -9,6 +9,10 @@ from shiftkit.data.levels import MISSING, UNKNOWN
 _CODES, _BINS, _LEVELS = 60, 10, 6  # Bounds on the number of tests: single values, deciles, common levels.
 
 
+def is_missing(column: Column, cells: Array) -> Array:
+    return np.asarray(np.isnan(cells) if column.levels is None else cells == MISSING)
+
+
 def lines(column: Column, cells: Array) -> Matrix:
     """As in the table of balance: the number or each level, then a missing cell, then a level new to the source."""
     if column.levels is None:

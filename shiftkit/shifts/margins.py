@@ -1,4 +1,4 @@
-"""Raking rows that already have weights to published figures, by the built-in moment matching."""
+"""Raking rows that already have weights to published figures."""
 
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -12,6 +12,7 @@ from shiftkit.moments.figures import Figure
 from shiftkit.shifts.balance import balance_of_figures
 from shiftkit.shifts.shift import Shift
 from shiftkit.strategies.contracts import WeightEstimator
+from shiftkit.strategies.registry import default_for
 from shiftkit.strategies.specs import resolve
 
 
@@ -23,10 +24,8 @@ def against(rows: Rows, figures: Sequence[Figure]) -> Shift:
 def raked(rows: Rows, importance: Vector, figures: Sequence[Figure]) -> tuple[WeightEstimator, Vector]:
     """The fitted raking, and the importance times its factor. Figures that cannot be met are an error."""
     weights = importance * rows.weights
-    shift, raking = (
-        against(rows.weighted(weights / weights.mean()), figures),
-        resolve("weights", "shiftkit/moment-matching"),
-    )
+    shift = against(rows.weighted(weights / weights.mean()), figures)
+    raking = resolve("weights", default_for("raking"))
     raking.fit(shift)
     return raking, np.asarray(importance * raking.source_importance(shift))
 

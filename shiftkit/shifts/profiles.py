@@ -10,6 +10,7 @@ from shiftkit.base.errors import ShiftkitError, flag
 from shiftkit.data.encoding import Column
 from shiftkit.data.levels import UNKNOWN
 from shiftkit.data.rows import Rows
+from shiftkit.moments.banded import OUTSIDE
 from shiftkit.moments.figures import Figure
 
 
@@ -67,6 +68,6 @@ def figures_of(rows: Rows) -> list[Figure]:
             name = name if column.line == "mean" else f"{name}: {column.line}"
             figures.append(Figure(name, "mean", total, function=column if column.reader else None))
         elif levels and total > 0:
-            shares = (profile.values / total).tolist()
-            figures += [Figure(name, "share", share, level) for level, share in zip(levels, shares, strict=True)]
+            shares = zip(levels, (profile.values / total).tolist(), strict=True)
+            figures += [Figure(name, "share", share, level) for level, share in shares if level != OUTSIDE]
     return figures

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.cells import Cells
 from shiftkit.data.rows import Rows
 from shiftkit.moments.figures import Figure
 from shiftkit.moments.functions import MomentFunctions
@@ -25,6 +26,8 @@ class Shift:
     """The cap that the core will put on importance, as a multiple of its mean."""
     margins: Sequence[Figure] = ()
     """Published figures that came with target rows. The core rakes an estimator's weights to them."""
+    cells: Cells | None = field(default=None, repr=False)
+    """The table of counts, if the target is one. `target` then has copies of its cells, and no sampling error."""
 
     @property
     def kind(self) -> str:

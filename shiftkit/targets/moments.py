@@ -1,37 +1,71 @@
 """The target as published figures."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, counted, flag, listing
-from shiftkit.data.missing import Codes, codes_for, is_code
+from shiftkit.base.errors import ShiftkitError, counted, warn
+from shiftkit.data.missing import Codes
 from shiftkit.data.places import Origin
 from shiftkit.data.rows import Rows
-from shiftkit.data.tables import as_table
+from shiftkit.data.tables import Table, as_table
 from shiftkit.files import reading
 from shiftkit.moments import parsing
-from shiftkit.moments.figures import Figure, normalised
+from shiftkit.moments.figures import Figure, grouped
+from shiftkit.moments.recoding import Recode, recoded
+from shiftkit.moments.statement import Entries, Statement, without_codes
 from shiftkit.shifts.shift import Shift
 from shiftkit.targets.calibration import BoundMoments
 from shiftkit.targets.target import BoundTarget, Target
 
 
 class Moments(Target):
-    """Published figures about the target, the label's among them if you have them.
+    """Published figures about the target, such as a census gives. The label's may be among them.
 
-    Shares may be fractions, percentages or counts, of levels, of bands (`"18-34"`, `"65+"`) or of joint
-    cells (`{("sex", "age"): {("F", "18-34"): 0.2, ...}}`). `functions` maps a name to a function of a frame
-    and its known mean. `where` confines the figures to a subgroup, and `+` joins two sets.
+    `+` joins two sets of figures. `Moments.read` and `Moments.from_table` take them from a file or a table.
 
+    Parameters
+    ----------
+    means : mapping, optional
+        The mean of each column: `{"age": 47.2}`.
+    shares : mapping, optional
+        For each column, the share of each level as a fraction, a percentage or a count: `{"sex": {"F": 51, "M": 49}}`.
+        The levels of a column of numbers may be bands, such as `"18-34"` and `"65+"`. Joint cells have tuples for
+        keys: `{("sex", "age"): {("F", "18-34"): 0.2, ...}}`. The value `"missing"` marks a level as no answer.
+    counts : mapping, optional
+        As `shares`, for numbers that are surely counts. They also give the size of the population.
+    medians : mapping, optional
+        The median of each column.
+    quantiles : mapping, optional
+        For each column, the quantile at each probability: `{"income": {0.9: 81000}}`.
+    sds : mapping, optional
+        The standard deviation of each column. It needs the column's mean too.
+    totals : mapping, optional
+        The sum of each column over the population, whose size must be known.
+    functions : mapping, optional
+        Under any name, a pair: a function that takes a frame and gives one number a row, and its mean in the target.
+    population : float, optional
+        The size of the population.
+    where : str, optional
+        The subgroup that all these figures describe, such as `"region=North & age>=65"`.
+
+    Attributes
+    ----------
+    figures : list
+        The figures as they will be met: shares as fractions that agree between tables, and totals per head.
+    population : float or None
+        As given, or else the sum of the counts, if all tables of counts agree on it but for rounding.
+
+    Examples
+    --------
     >>> Moments(means={"age": 41.2}) + Moments(means={"income": 35900}, where="region=North")
     Moments(2 figures on age, income)
+    >>> Moments(counts={"sex": {"F": 5100, "M": 4900}}).population
+    10000.0
     """
 
     kind: ClassVar[str] = "moments"
@@ -50,24 +84,40 @@ class Moments(Target):
         population: float | None = None,
         where: str = "",
     ) -> None:
-        sections = {"means": means, "shares": shares, "counts": counts, "medians": medians, "sds": sds}
-        others = {"quantiles": quantiles, "totals": totals, "population": population, "where": where}
-        records = list(parsing.records_of_sections({**sections, **others}))
-        figures = list(parsing.figures_of_table(parsing.table_of_records(records), located=False))
-        for name, given in (functions or {}).items():
-            if not (isinstance(given, tuple | list) and len(given) == 2 and callable(given[0])):
-                raise ShiftkitError(f'Give the moment "{name}" as a pair: a function of a frame, and its mean.')
-            figures.append(Figure(name, "mean", float(given[1]), where=where, function=given[0]))
-        self._hold(figures)
+        sections = {
+            "means": means,
+            "shares": shares,
+            "counts": counts,
+            "medians": medians,
+            "sds": sds,
+            "quantiles": quantiles,
+            "totals": totals,
+            "population": population,
+            "where": where,
+        }
+        table = parsing.table_of_records(list(parsing.records_of_sections(sections)))
+        self._given = list(parsing.figures_of_table(table, located=False))
+        self._given += [_figure_of_function(name, pair, where) for name, pair in (functions or {}).items()]
+        self._state(grouped(self._given))
 
-    def _hold(self, figures: list[Figure]) -> None:
-        self._given = figures
-        self.figures, self.population = normalised(figures)
+    def _state(self, entries: Entries) -> None:
+        statement = Statement.of(entries)
+        self._entries = entries
+        self._warnings = statement.warnings
+        self.figures = statement.figures
+        self.population = statement.population
+
+    def _restated(self, entries: Entries) -> "Moments":
+        """A copy that is to meet other figures. It still shows those that were given."""
+        result = copy(self)
+        result._state(entries)
+        return result
 
     @classmethod
     def _of(cls, figures: list[Figure]) -> "Moments":
         moments = cls.__new__(cls)
-        moments._hold(figures)
+        moments._given = figures
+        moments._state(grouped(figures))
         return moments
 
     @classmethod
@@ -87,42 +137,39 @@ class Moments(Target):
         return cls._of(list(parsing.figures_of_any(table)))
 
     def records(self) -> list[dict[str, Any]]:
-        """The figures as the rows of a moments file."""
-        names = {"percent": "share"}
-        return [
-            {
-                "variable": figure.variable,
-                "level": figure.level,
-                "value": figure.value,
-                "statistic": figure.detail
-                if figure.statistic == "quantile"
-                else names.get(figure.statistic, figure.statistic),
-                "where": figure.where,
-            }
-            for figure in self._given
-        ]
+        """The figures as they were given.
+
+        Returns
+        -------
+        list of dict
+            The rows of a moments file, with the keys variable, level, value, statistic and where.
+        """
+        return [_record(figure) for figure in self._given]
 
     def to_frame(self) -> pd.DataFrame:
-        """The figures as the table that `from_table` and the command line read."""
+        """The figures as they were given, to look at or to save.
+
+        Returns
+        -------
+        DataFrame
+            The table that `from_table` and the command line read.
+        """
         return pd.DataFrame(self.records())
 
     def blanked(self, codes: Codes) -> "Moments":
-        """A share that is published for a code is left out, and the others are shares of the rest."""
-        kept = [figure for figure in self.figures if not (codes and _is_of_code(figure, codes))]
-        if len(kept) == len(self.figures):
-            return self
-        totals: defaultdict[str, float] = defaultdict(float)
-        for figure in kept:
-            totals[figure.subject] += figure.value * (figure.statistic == "share")
-        if lost := {
-            figure.subject for figure in self.figures if figure.statistic == "share" and not totals[figure.subject]
-        }:
-            raise ShiftkitError(f"All the shares of {listing(lost)} are of codes in {flag('missing')}. Check them.")
-        result = copy(self)
-        result.figures = [replace(f, value=f.value / totals[f.subject]) if f.statistic == "share" else f for f in kept]
-        return result
+        return self._restated(without_codes(self._entries, codes)) if codes else self
+
+    def recoded(self, recode: Recode, rows: Callable[[Table], Table] | None = None) -> "Moments":
+        """The same figures with levels merged or renamed. Figures have no `rows` to recode."""
+        return self._restated(recoded(self._entries, recode)) if recode else self
+
+    def warn_of_disagreement(self) -> None:
+        """Said where the figures are used, so that the result keeps the warning."""
+        for message in self._warnings:
+            warn(message)
 
     def bind(self, source: Rows, seed: int, trim: float | None) -> BoundTarget:
+        self.warn_of_disagreement()
         return BoundMoments(Shift(source, self, seed, trim))
 
     def recipe(self) -> tuple[dict[str, Any], str]:
@@ -136,6 +183,19 @@ class Moments(Target):
         return f"Moments({counted(len(self.figures), 'figure')} on {variables})"
 
 
-def _is_of_code(figure: Figure, codes: Codes) -> bool:
-    cell = zip(figure.variable.split("*"), figure.level.split("*"), strict=False)
-    return figure.statistic == "share" and any(is_code(level.strip(), codes_for(name, codes)) for name, level in cell)
+def _figure_of_function(name: str, pair: Any, where: str) -> Figure:
+    if not (isinstance(pair, tuple | list) and len(pair) == 2 and callable(pair[0])):
+        raise ShiftkitError(f'Give the moment "{name}" as a pair: a function of a frame, and its mean.')
+    function, mean = pair
+    return Figure(name, "mean", float(mean), where=where, function=function)
+
+
+def _record(figure: Figure) -> dict[str, Any]:
+    names = {"quantile": figure.detail, "percent": "share"}
+    return {
+        "variable": figure.variable,
+        "level": figure.level,
+        "value": figure.value,
+        "statistic": names.get(figure.statistic, figure.statistic),
+        "where": figure.where,
+    }

@@ -30,7 +30,8 @@ class Auto(WeightEstimator):
 
     targets = ANY_TARGET
     streams = True
-    cells_ = cast(Cells | None, None)  # Also for model files that were written without it.
+    cells_ = cast(Cells | None, None)  # This and the next are also for model files that were written without them.
+    n_cells_ = 0
 
     def for_target(self, kind: str) -> WeightEstimator:
         return self if kind == "sample" else _CHOSEN[kind]()
@@ -41,8 +42,9 @@ class Auto(WeightEstimator):
         self.stack_: Stack | None = None
         self.adjustment_: MeanAdjustment | None = None
         self.drivers_: list[str] = []
-        self.cells_ = None if shift.target.sampling.counts is None else fit_cells(large.source, shift.target)
-        if self.cells_:
+        self.cells_ = None
+        if shift.cells and (strata := fit_cells(large.source, shift.target, shift.cells.always_known)):
+            self.cells_, self.n_cells_ = strata
             return
         small = large.sample(_FITTED_ROWS)
         pooling = Pooling.of(small)
@@ -63,7 +65,7 @@ class Auto(WeightEstimator):
 
     def describe(self) -> dict[str, Any]:
         if self.cells_:
-            return {"choice": f"post-stratification on {len(self.cells_[1]):,} cells", "drivers": []}
+            return {"choice": f"post-stratification on {self.n_cells_ or len(self.cells_[1]):,} cells", "drivers": []}
         if self.stack_ is None:
             return {"choice": "equal weights, which no model beat on held-out rows", "drivers": []}
         shares = sorted(zip(self.stack_.shares.round(2).tolist(), CANDIDATES, strict=True), reverse=True)

@@ -1,5 +1,7 @@
 """Why the figures could not be met, and by how much they were missed."""
 
+import json
+
 import numpy as np
 
 from shiftkit.plugin import MomentMatrices, Rows, Vector, listing
@@ -35,9 +37,12 @@ def lone_fault(matrices: MomentMatrices) -> str | None:
             hints = functions.subgroup_warnings(matrices.rows) or ["Check its spelling, or leave it out."]
             return f'No source row has a value for "{figure.subject}". {hints[0]}'
         if figure.statistic == "share" and goal > 0 and goal + excess / base < 1e-13:
+            name, level = next(iter(figure.cell.items()))
+            recode = json.dumps({name: {"MERGED": [level, "ANOTHER LEVEL"]}}, ensure_ascii=False)
             return (
                 f'"{figure.subject}" has a share of {goal:.3g} for "{figure.level}", but no source row has that '
-                f"level. Mend its spelling, or merge it with another level. {NEAREST}"
+                f"level. Mend its spelling, or merge it with another level by --recode, as in recode={recode} in "
+                f"Python. {NEAREST}"
             )
 
     def extremes(block: Rows) -> list[Vector]:
