@@ -9,7 +9,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
-from shiftkit.plugin import Combiner, Learner, Range, WeightEstimator
+from shiftkit.plugin import Combiner, Learner, Metric, Range, WeightEstimator
 
 
 class Sound(WeightEstimator):
@@ -134,4 +134,29 @@ def combiners():
         "uses-weights": combining(power=0),
         "needs-importance": combining(predict=lambda model, X, importance: model.predict(X)[: importance.size]),
         "any-features": combining(predict=lambda model, X, _: model.predict(X[:, :])),
+    }
+
+
+def error_rate(truth, predicted, sample_weight):
+    return np.average(truth != predicted, weights=sample_weight)
+
+
+def measuring(function, **declared):
+    return Metric(function, **{"needs": "classes", "greater_is_better": False} | declared)
+
+
+def metrics():
+    home = os.getpid()
+
+    def doubles_the_weights(truth, predicted, sample_weight):
+        sample_weight *= 2
+        return error_rate(truth, predicted, sample_weight)
+
+    return {
+        "metric-declared": Metric(error_rate),
+        "metric-value": measuring(error_rate, limits=(0, 0.5)),
+        "metric-weights": measuring(lambda truth, predicted, sample_weight: np.mean(truth != predicted)),
+        "metric-direction": measuring(error_rate, greater_is_better=True),
+        "metric-conduct": measuring(doubles_the_weights),
+        "metric-worker": measuring(lambda truth, predicted, sample_weight: os.getpid() != home),
     }

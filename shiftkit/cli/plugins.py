@@ -11,6 +11,7 @@ import click
 
 from shiftkit.base.errors import warn
 from shiftkit.cli import options, printing
+from shiftkit.cli.command import Command
 from shiftkit.cli.running import guarded
 from shiftkit.strategies.hooks import HOOKS, NOUNS, Kind
 from shiftkit.strategies.options import options_of
@@ -35,20 +36,26 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "package": entry.package,
         "version": entry.version,
         "targets": list(entry.plugin.targets),
+        "roles": _roles(entry),
         "summary": entry.plugin.summary,
     }
+
+
+def _roles(entry: Entry) -> list[str]:
+    """Those that it claims and has not lost to another package."""
+    return [role for role in entry.plugin.roles if entry.is_usable and registry().filling(role) == entry]
 
 
 def _heading(entry: Entry) -> str:
     return f"{entry.plugin.name} ({NOUNS[entry.kind]}, {f'{entry.package} {entry.version}'.strip()})"
 
 
-@plugins.command("list")
+@plugins.command("list", cls=Command, example="shiftkit plugins list --kind learner")
 @_of_kind
 @options.as_json
 @guarded
 def list_plugins(kind: Kind | None, as_json: bool) -> None:
-    """List the installed weight estimators, learners and combiners."""
+    """List the installed weight estimators, learners, combiners and metrics."""
     for package, fault in registry().faults.items():
         warn(f"The package {package} could not be loaded: {fault}")
     entries = [entry for each in HOOKS if kind in (None, each) for entry in registry().entries if entry.kind == each]
@@ -59,23 +66,51 @@ def list_plugins(kind: Kind | None, as_json: bool) -> None:
     if as_json:
         printing.show_json(rows)
     else:
-        cells = [(row | {"targets": ", ".join(row["targets"])}).values() for row in rows]
-        printing.show_table(("Kind", "Name", "Package", "Version", "Targets", "Summary"), map(list, cells))
+        keys = ("kind", "name", "package", "version", "targets", "summary")
+        if rows:
+            printing.show_table([key.capitalize() for key in keys], ([_word(row[key]) for key in keys] for row in rows))
+        if kind == "metric":
+            _show_own_metrics()
+
+
+def _show_own_metrics() -> None:
+    """Apart from the list of all kinds, which loads no NumPy."""
+    from shiftkit.evaluation.metrics import METRICS
+
+    printing.show_line(textwrap.fill(f"shiftkit's own metrics need no plugin: {', '.join(METRICS)}.", 110))
+
+
+def _capabilities(entry: Entry) -> dict[str, Any]:
+    from shiftkit.strategies.specs import CONTRACTS, from_spec
+
+    described = entry.load()
+    if entry.kind != "metric":
+        names = [name for name in inspect.get_annotations(CONTRACTS[entry.kind]) if name != "kind"]
+    elif any(option.required for option in options_of(described).values()):
+        names = []
+    else:
+        described = from_spec("metric", entry.full_name)
+        names = ["needs", "greater_is_better", "ideal", "limits"]
+    return {name: getattr(described, name, None) for name in names}
+
+
+def _docstring(described: Any) -> str:
+    """A metric's is that of its function. A dataclass without one is given its signature, which is left out."""
+    if not callable(described):
+        described = getattr(described, "function", described)
+    text = described.__doc__ or ""
+    return "" if text.startswith(f"{getattr(described, '__name__', '')}(") else inspect.cleandoc(text)
 
 
 def _details(entry: Entry) -> dict[str, Any]:
     from shiftkit.base.text import to_json
-    from shiftkit.strategies.specs import CONTRACTS
 
     cls = entry.load()
-    # A dataclass without a docstring is given its signature as one.
-    text = "" if (cls.__doc__ or "").startswith(f"{cls.__name__}(") else inspect.cleandoc(cls.__doc__ or "")
-    description, _, reference = text.partition("Reference:")
-    capabilities = [name for name in inspect.get_annotations(CONTRACTS[entry.kind]) if name != "kind"]
+    description, _, reference = _docstring(cls).partition("Reference:")
     return _facts(entry) | {
         "description": description.strip(),
         "reference": " ".join(reference.split()),
-        "capabilities": {name: to_json(getattr(cls, name, None)) for name in capabilities},
+        "capabilities": to_json(_capabilities(entry)),
         "options": [
             {
                 "name": name,
@@ -94,7 +129,7 @@ def _word(value: Any) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
-@plugins.command()
+@plugins.command(cls=Command, example="shiftkit plugins show ulsif")
 @click.argument("name", shell_complete=options.completer(None))
 @_of_kind
 @options.as_json
@@ -110,6 +145,8 @@ def show(name: str, kind: Kind | None, as_json: bool) -> None:
         printing.show_line(f"{_heading(entry)}\n\n{details['description'] or details['summary']}\n")
         if details["reference"]:
             printing.show_line(textwrap.fill(f"Reference: {details['reference']}", 110) + "\n")
+        if details["roles"]:
+            printing.show_line(f"It is the default for: {_word(details['roles'])}.\n")
         printing.show_table(("", ""), ((key, _word(value)) for key, value in details["capabilities"].items()))
         rows = [
             (each["name"], each["takes"], "(required)" if each["required"] else _word(each["default"]))
@@ -132,7 +169,7 @@ def _show_outcomes(entry: Entry, outcomes: list["Outcome"]) -> None:
                 traceback.print_exception(outcome.error)
 
 
-@plugins.command()
+@plugins.command(cls=Command, example="shiftkit plugins check ulsif:centers=50")
 @click.argument("name", required=False, shell_complete=options.completer(None))
 @_of_kind
 @options.as_json
@@ -148,7 +185,8 @@ def check(name: str | None, kind: Kind | None, as_json: bool) -> None:
     usable = [entry for entry in registry().entries if kind in (None, entry.kind) and entry.is_usable]
     entries = registry().named(bare, kind) if name else usable
     broken = {} if name else registry().faults
-    results, failed = [], bool(broken)
+    results = []
+    failed = bool(broken)
     for entry in entries:
         outcomes = run_checks(entry.full_name + colon + settings, entry.kind)
         failed = failed or any(outcome.error for outcome in outcomes)
@@ -165,7 +203,7 @@ def check(name: str | None, kind: Kind | None, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-@plugins.command()
+@plugins.command(cls=Command, example="shiftkit plugins new my-idea --kind weights")
 @click.argument("name")
 @click.option("--kind", type=_KINDS, required=True, help="What the plugin is.")
 @guarded

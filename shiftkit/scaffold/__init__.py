@@ -20,7 +20,8 @@ def write_package(name: str, kind: Kind, parent: Path) -> Path:
             f'"{name}" cannot name a package. Use a letter and then letters, digits and hyphens: my-idea.'
         )
     words = re.split("[-_]", re.sub("^shiftkit[-_]", "", name.lower()))
-    package, module = "-".join(["shiftkit", *words]), "_".join(["shiftkit", *words])
+    package = "-".join(["shiftkit", *words])
+    module = package.replace("-", "_")
     _check_free(name, kind, package, module)
     values = {
         "name": name,
@@ -30,8 +31,8 @@ def write_package(name: str, kind: Kind, parent: Path) -> Path:
         "interface": INTERFACE,
         "package": package,
         "module": module,
-        # The suffix keeps the class from hiding a name that its file imports.
-        "cls": "".join(word.capitalize() for word in (*re.split("[-_]", name), kind)),
+        "cls": _python_name(name, kind),
+        "use": _example(name, kind),
         "targets": '\n            targets=("sample",),' if kind == "weights" else "",
     }
     layout = {
@@ -55,8 +56,28 @@ def write_package(name: str, kind: Kind, parent: Path) -> Path:
     return folder / module / "strategy.py"
 
 
+def _python_name(name: str, kind: Kind) -> str:
+    """Of the class, or of a metric's function. The suffix keeps it from hiding a name that its file imports."""
+    words = [*re.split("[-_]", name), kind]
+    if kind == "metric":
+        return "_".join(words).lower()
+    return "".join(word.capitalize() for word in words)
+
+
+def _example(name: str, kind: Kind) -> str:
+    """A command that uses the plugin."""
+    if kind == "metric":
+        return f"shiftkit estimate test.csv --target new.csv --label y --predictions score --metric {name}"
+    return f"shiftkit compare source.csv --target target.csv --label y --{kind} {name}"
+
+
 def _check_free(name: str, kind: Kind, package: str, module: str) -> None:
     """An earlier version of the same package is no obstacle: installing replaces it."""
+    if kind == "metric":
+        from shiftkit.evaluation.metrics import METRICS
+
+        if name.lower().replace("_", "-") in METRICS:
+            raise ShiftkitError(f'shiftkit already has a metric "{name}". Choose another name.')
     entries = registry().entries
     for entry in entries:
         if (entry.kind, entry.plugin.name) == (kind, name) and entry.package != package:

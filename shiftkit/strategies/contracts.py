@@ -85,6 +85,9 @@ class Learner(BaseEstimator, ABC):
     """Rows beyond which training may not finish. The user is warned."""
     most_values: ClassVar[int | None] = None
     """How many bins it sorts a column into. Weighted rows are rounded to as many values, which saves it time."""
+    takes_categories: ClassVar[bool] = False
+    """Whether its estimator is given a frame of standardised numbers and pandas Categoricals, in place of a matrix
+    with 0/1 columns. It must take a plain matrix too."""
 
     @abstractmethod
     def build(self, task: str, seed: int) -> Any:
@@ -135,6 +138,10 @@ class Combiner(BaseEstimator, ABC):
 
         Prediction intervals and corrections need them. With None, the combiner is fitted again without each fold.
         """
+        return None
+
+    def only_predictor(self) -> Any:
+        """After `fit`: the `Predictor` that makes every prediction alone, if any. `estimator_` hands it back."""
         return None
 
     def curve(self) -> Curve | None:

@@ -9,7 +9,7 @@ import pluggy
 
 from shiftkit.base.errors import ShiftkitError
 
-Kind: TypeAlias = Literal["weights", "learner", "combiner"]
+Kind: TypeAlias = Literal["weights", "learner", "combiner", "metric"]
 
 INTERFACE = 2
 """Version of the plugin contracts. A package states the one it was written for as `SHIFTKIT_INTERFACE`."""
@@ -18,9 +18,15 @@ HOOKS: dict[Kind, str] = {
     "weights": "shiftkit_weights",
     "learner": "shiftkit_learners",
     "combiner": "shiftkit_combiners",
+    "metric": "shiftkit_metrics",
 }
 STORED_HOOK = "shiftkit_stored"
-NOUNS: dict[Kind, str] = {"weights": "weight estimator", "learner": "learner", "combiner": "combiner"}
+NOUNS: dict[Kind, str] = {
+    "weights": "weight estimator",
+    "learner": "learner",
+    "combiner": "combiner",
+    "metric": "metric",
+}
 
 hookimpl = pluggy.HookimplMarker("shiftkit")
 _hookspec = pluggy.HookspecMarker("shiftkit")
@@ -28,23 +34,42 @@ _hookspec = pluggy.HookspecMarker("shiftkit")
 
 @dataclass(frozen=True)
 class Plugin:
-    """A light description of one strategy: enough to list it without importing it."""
+    """A light description of one plugin: enough to list it without importing it.
+
+    Parameters
+    ----------
+    name : str
+        What users write to ask for it: letters, digits and hyphens.
+    summary : str
+        One line for `shiftkit plugins list`.
+    path : str
+        Where its class lives, as "module:Class". For a metric, a `Metric`, or a function that returns one.
+    targets : tuple of str, optional
+        For a weight estimator, a copy of its class's `targets`.
+    trusted : tuple of str, optional
+        Full names of further types that a model file may hold when this plugin is used.
+    needs : str, optional
+        A module that it cannot work without, and that its package does not install.
+    gives_way : bool, default False
+        Whether its bare name means another package's plugin, where one has that name too.
+    roles : tuple of str, optional
+        The jobs for which it is the default, such as "outcome-model". docs/plugins.md lists them.
+
+    Examples
+    --------
+    >>> Plugin("nearest", "Counts of nearest neighbours", "my_package.nearest:Nearest", targets=("sample",)).name
+    'nearest'
+    """
 
     name: str
     summary: str
     path: str
-    """Where the class lives, as `"module:Class"`."""
     targets: tuple[str, ...] = ()
-    """For a weight estimator, a copy of its class's `targets`."""
     trusted: tuple[str, ...] = ()
-    """Full names of further types that a model file may hold when this plugin is used."""
     _: KW_ONLY
     needs: str = ""
-    """A module that it cannot work without, and that its package does not install."""
     gives_way: bool = False
-    """Whether its bare name means another package's plugin, where one has that name too."""
     roles: tuple[str, ...] = ()
-    """The jobs for which it is the default, such as "outcome-model". docs/plugins.md lists them."""
 
     def __post_init__(self) -> None:
         # A spec is package/name:option=value,..., so a name with that punctuation could never be asked for.
@@ -74,6 +99,12 @@ def shiftkit_learners() -> Iterable[Plugin]:
 @_hookspec
 def shiftkit_combiners() -> Iterable[Plugin]:
     """Describe the package's combiners."""
+    return ()
+
+
+@_hookspec
+def shiftkit_metrics() -> Iterable[Plugin]:
+    """Describe the package's metrics."""
     return ()
 
 

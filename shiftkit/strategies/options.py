@@ -24,7 +24,20 @@ _TYPE_NAMES = {
 
 @dataclass(frozen=True)
 class Range:
-    """Allowed values of a numeric option, as in `Annotated[float, Range(above=0)]`."""
+    """Allowed values of a numeric option, as in `Annotated[float, Range(above=0)]`.
+
+    Parameters
+    ----------
+    least, most : float, optional
+        Limits that are themselves allowed.
+    above, below : float, optional
+        Limits that are not.
+
+    Examples
+    --------
+    >>> str(Range(above=0, most=1)), 0 in Range(above=0)
+    ('above 0 and at most 1', False)
+    """
 
     least: float | None = None
     most: float | None = None
@@ -133,9 +146,11 @@ def _readings(text: str) -> Iterator[Any]:
 
 
 def options_of(cls: Any) -> dict[str, Option]:
-    """The options of a class. One without a usable annotation takes any value."""
+    """The options of a class, or of a function that makes a metric. One without an annotation takes any value."""
+    if not callable(cls):
+        return {}
     try:
-        hints = typing.get_type_hints(cls.__init__, include_extras=True)
+        hints = typing.get_type_hints(cls if inspect.isfunction(cls) else cls.__init__, include_extras=True)
     except NameError:
         hints = {}
     return {

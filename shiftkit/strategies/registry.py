@@ -30,7 +30,8 @@ class Entry:
     plugin: Plugin
     package: str
     version: str
-    registered: type | None = None
+    registered: Any = None
+    """The class or the metric itself, if it was given to `register`."""
 
     @property
     def full_name(self) -> str:
@@ -42,7 +43,7 @@ class Entry:
         return not self.plugin.needs or find_spec(self.plugin.needs) is not None
 
     def load(self) -> Any:
-        """Import the plugin's class."""
+        """Import what its path names."""
         with blaming(f'Importing the {NOUNS[self.kind]} "{self.plugin.name}" of the package {self.package}'):
             return self.registered or pkgutil.resolve_name(self.plugin.path)
 
@@ -57,7 +58,8 @@ class Registry:
     """The classes that model files hold as plain data, each under `package/name`."""
 
     def add_package(self, point: EntryPoint) -> None:
-        package, version = (point.dist.name, point.dist.version) if point.dist else (point.name, "")
+        package = point.dist.name if point.dist else point.name
+        version = point.dist.version if point.dist else ""
         try:
             result, stored = _describe(point.load())
         except (Exception, SystemExit) as error:
@@ -67,13 +69,17 @@ class Registry:
             self.entries += [Entry(kind, plugin, package, version) for kind, plugin in result]
             self.stored |= {f"{package}/{name}": path for name, path in stored.items()}
 
+    def has(self, name: str, kind: Kind) -> bool:
+        """Whether `named` would find any."""
+        return any(entry.kind == kind and name in (entry.plugin.name, entry.full_name) for entry in self.entries)
+
     def named(self, name: str, kind: Kind | None = None) -> list[Entry]:
         """Entries called `name` or `package/name`. There is at least one."""
         among = [entry for entry in self.entries if kind in (None, entry.kind)]
         if result := [entry for entry in among if name in (entry.plugin.name, entry.full_name)]:
             return result
         offer = suggestion(name, sorted({entry.plugin.name for entry in among}))
-        raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{self._faults_told()}')
+        raise ShiftkitError(f'There is no {NOUNS[kind] if kind else "plugin"} "{name}". {offer}{self.faults_told()}')
 
     def meant(self, kind: Kind, name: str) -> list[Entry]:
         """As `named`, without those that give way to another."""
@@ -96,13 +102,14 @@ class Registry:
         if len(others) == 1:
             return others[0]
         if not own:
-            raise ShiftkitError(f'No plugin is the one default for the role "{role}".{self._faults_told()}')
+            raise ShiftkitError(f'No plugin is the one default for the role "{role}".{self.faults_told()}')
         if others:
             rivals = listing(entry.full_name for entry in others)
             warn(f'{rivals} each claim the role "{role}", so "{own[0].full_name}" keeps it. Uninstall all but one.')
         return own[0]
 
-    def _faults_told(self) -> str:
+    def faults_told(self) -> str:
+        """For the end of a message that says that something was not found."""
         return "".join(f" The package {package} could not be loaded: {why}" for package, why in self.faults.items())
 
     def entry_of(self, component: object) -> Entry | None:
@@ -187,14 +194,37 @@ def default_for(role: str) -> str:
     return registry().shortest_name(registry().filling(role))
 
 
-def register(name: str, cls: type, *, trusted: tuple[str, ...] = ()) -> None:
-    """Make a strategy class usable by name in this process, and in the workers that it starts.
+def register(name: str, cls: Any, *, trusted: tuple[str, ...] = ()) -> None:
+    """Make a strategy or a metric usable by name in this process, and in the workers that it starts.
 
     Registering a name again replaces it, as happens when a notebook cell is run twice.
+
+    Parameters
+    ----------
+    name : str
+        Letters, digits and hyphens.
+    cls : class or Metric
+        A subclass of `WeightEstimator`, `Learner` or `Combiner`, or a `Metric`.
+    trusted : tuple of str, optional
+        Full names of further types that a model file may hold when this strategy is used.
+
+    Examples
+    --------
+    >>> register("by-age", ByAge)  # doctest: +SKIP
+    >>> shiftkit.weigh(X, target, weights="by-age:power=2")  # doctest: +SKIP
     """
     kind = getattr(cls, "kind", None)
-    if not isinstance(cls, type) or kind not in HOOKS:
-        raise ShiftkitError("Register a subclass of WeightEstimator, Learner or Combiner from shiftkit.plugin.")
-    summary = (cls.__doc__ or name).strip().partition("\n")[0]
-    plugin = Plugin(name, summary, path_of(cls), getattr(cls, "targets", ()), trusted)
+    is_class = isinstance(cls, type)
+    if kind == "metric" and not is_class:
+        source = cls.function
+        path = path_of(type(cls))
+    elif kind in HOOKS and kind != "metric" and is_class:
+        source = cls
+        path = path_of(cls)
+    else:
+        raise ShiftkitError(
+            "Register a subclass of WeightEstimator, Learner or Combiner from shiftkit.plugin, or a Metric."
+        )
+    summary = (source.__doc__ or name).strip().partition("\n")[0]
+    plugin = Plugin(name, summary, path, getattr(cls, "targets", ()), trusted)
     registry().adopt([Entry(kind, plugin, RUN_TIME, "", cls)])

@@ -21,7 +21,7 @@ ROLES = {
     "given-weights": Role("weights", "Read weights from the column that its option `name` names"),
     "linear-model": Role("learner", "Fit a quick linear model, for both tasks and any number of rows"),
     "outcome-model": Role("learner", "Predict an outcome from the features, to correct an estimate"),
-    "small-area-model": Role("learner", "Predict an outcome in every area, pooling the areas that have few rows"),
+    "small-area-model": Role("learner", "Predict an outcome in every area. For intervals, its estimator has `draw`"),
     "full-correction": Role("combiner", "Train one model with the weights"),
     "no-correction": Role("combiner", "Train one model without the weights: the baseline"),
     "switch-by-importance": Role("combiner", "Choose a model by a row's importance, at its option `threshold`"),

@@ -9,7 +9,7 @@ from shiftkit.base.errors import ShiftkitError, blaming, suggestion
 from shiftkit.strategies.contracts import Combiner, Learner, WeightEstimator
 from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.strategies.options import Option, options_of
-from shiftkit.strategies.registry import registry
+from shiftkit.strategies.registry import default_for, registry
 
 CONTRACTS: dict[Kind, Any] = {"weights": WeightEstimator, "learner": Learner, "combiner": Combiner}
 
@@ -39,6 +39,8 @@ def from_spec(kind: Kind, spec: str) -> Any:
     for key, option in options.items():
         if option.required and key not in texts:
             raise ShiftkitError(f'"{name}" needs the option {key}: write {name}:{key}=...')
+    if not callable(cls):  # A metric without options is an object already.
+        return cls
     with blaming(f'The {NOUNS[kind]} "{name}"'):
         return cls(**{key: options[key].parse(text, name) for key, text in texts.items()})
 
@@ -109,6 +111,6 @@ def build_learner(learner: Any, task: str, seed: int) -> Any:
         unseeded = [k for k, v in result.get_params().items() if k.endswith("random_state") and v is None]
         return result.set_params(**dict.fromkeys(unseeded, seed))
     if task not in result.tasks:
-        raise ShiftkitError(f'The learner "{name_of(result)}" does not do {task}. Try "linear".')
+        raise ShiftkitError(f'The learner "{name_of(result)}" does not do {task}. Try "{default_for("linear-model")}".')
     with blaming(f'The learner "{name_of(result)}"'):
         return result.build(task, seed)

@@ -10,6 +10,7 @@ import numpy as np
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.evaluation.metrics import Metric
 from shiftkit.strategies.hooks import Kind
 from shiftkit.strategies.registry import Entry, registry
 from shiftkit.strategies.specs import CONTRACTS, from_spec, name_of, split_spec
@@ -36,15 +37,19 @@ class Subject:
             if kinds := [other.kind for other in others if other.kind != first.kind]:
                 raise ShiftkitError(f'"{name}" is of several kinds. Give kind="{first.kind}" or kind="{kinds[0]}".')
             return cls(plugin, first.kind, registry().find(first.kind, name))
+        if isinstance(plugin, Metric) and kind in (None, "metric"):
+            return cls(plugin, "metric", None)
         for its_kind, contract in CONTRACTS.items():
             if isinstance(plugin, contract) and kind in (None, its_kind):
                 return cls(plugin, its_kind, registry().entry_of(plugin))
         raise ShiftkitError(
-            "Check a plugin's name, or an object (not a class): a WeightEstimator, Learner or Combiner."
+            "Check a plugin's name, or an object (not a class): a WeightEstimator, Learner, Combiner or Metric."
         )
 
     @property
     def name(self) -> str:
+        if isinstance(self.given, Metric):
+            return self.given.name
         return self.given if isinstance(self.given, str) else name_of(self.given)
 
     @cached_property

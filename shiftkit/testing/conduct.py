@@ -87,14 +87,19 @@ def _global_state() -> dict[str, str]:
 )
 @in_each_trial
 def no_side_effects(trial: Trial) -> None:
-    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    require_no_side_effects(trial.run)
+
+
+def require_no_side_effects(work: Callable[[], object]) -> None:
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    python_state = random.getstate()
     try:
         # A plugin that seeds these would otherwise leave them just as its last run did.
         np.random.seed()  # noqa: NPY002
         random.seed()
         before = _global_state()
         with redirect_stdout(io.StringIO()) as printed:
-            trial.run()
+            work()
         after = _global_state()
     finally:
         np.random.set_state(numpy_state)  # noqa: NPY002
@@ -104,16 +109,20 @@ def no_side_effects(trial: Trial) -> None:
         require(before[name] == after[name], f"It changed {name}")
 
 
+def in_workers(tasks: list[Callable[[], Any]]) -> list[Any]:
+    with parallel_config(backend="loky"):
+        # A lone task would be run in this process, so an idle one is added.
+        *results, _ = run([*tasks, tuple], n_jobs=2)
+    return results
+
+
 @check(
     "worker",
     "Hold only what can be pickled (no open file, lock or generator), and depend on nothing that was set up in "
     "this process alone.",
 )
 def worker(subject: Subject) -> None:
-    with parallel_config(backend="loky"):
-        # A lone task would be run in this process.
-        tasks: list[Callable[[], Any]] = [*(trial.run for trial in subject.trials), tuple]
-        *results, _ = run(tasks, n_jobs=2)
+    results = in_workers([trial.run for trial in subject.trials])
     for trial, result in zip(subject.trials, results, strict=True):
         with during(trial):
             require(same(trial.first[1], result[1]), "A worker process got other numbers than this one")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from shiftkit.base.errors import collecting
 from shiftkit.parallel.tasks import one_thread
 from shiftkit.strategies.hooks import NOUNS, Kind
-from shiftkit.testing import conduct, declarations, learning, weights
+from shiftkit.testing import conduct, declarations, learning, metrics, weights
 from shiftkit.testing.checks import Check, Subject, told
 
 _BY_KIND: dict[Kind, tuple[Check, ...]] = {
@@ -16,11 +16,24 @@ _BY_KIND: dict[Kind, tuple[Check, ...]] = {
     "combiner": (learning.valid_predictions, conduct.same_seed, *learning.COMBINER_CHECKS, *conduct.FITTED_CHECKS),
 }
 CHECKS = {kind: (*declarations.CHECKS, *own, *conduct.CHECKS) for kind, own in _BY_KIND.items()}
+CHECKS["metric"] = metrics.CHECKS
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one check. A check is skipped when a more basic one has failed."""
+    """What came of one check.
+
+    Attributes
+    ----------
+    check : str
+        Its name.
+    status : {"passed", "failed", "skipped"}
+        A check is skipped when a more basic one has failed.
+    fault, mend : str
+        What it saw, and what to do about that.
+    error : exception or None
+        The failure itself, with its traceback.
+    """
 
     check: str
     status: Literal["passed", "failed", "skipped"]
@@ -60,23 +73,75 @@ class PluginCheck:
 def checks_for(plugin: Any, kind: Kind | None = None) -> list[PluginCheck]:
     """A function for each check, for `pytest.mark.parametrize("check", checks_for("name"), ids=str)`.
 
-    `plugin` is a spec or an object. `kind` is needed only for a name that is of several kinds.
+    Parameters
+    ----------
+    plugin : str, WeightEstimator, Learner, Combiner or Metric
+        An installed plugin's name, perhaps with options, or an object.
+    kind : {"weights", "learner", "combiner", "metric"}, optional
+        Needed only for a name that is of several kinds.
+
+    Returns
+    -------
+    list of callable
+        Each raises an AssertionError if the plugin fails it.
+
+    Examples
+    --------
+    >>> str(checks_for("ulsif")[0])
+    'constructor'
     """
     subject = Subject.of(plugin, kind)
     return [PluginCheck(check, subject) for check in CHECKS[subject.kind]]
 
 
 def run_checks(plugin: Any, kind: Kind | None = None) -> list[Outcome]:
-    """The outcome of every check. A fault in the plugin raises nothing."""
-    outcomes, blocked = [], False
+    """Run every check. A fault in the plugin raises nothing.
+
+    Parameters
+    ----------
+    plugin : str, WeightEstimator, Learner, Combiner or Metric
+        An installed plugin's name, perhaps with options, or an object.
+    kind : {"weights", "learner", "combiner", "metric"}, optional
+        Needed only for a name that is of several kinds.
+
+    Returns
+    -------
+    list of Outcome
+
+    Examples
+    --------
+    >>> {outcome.status for outcome in run_checks("uniform")}  # doctest: +SKIP
+    {'passed'}
+    """
+    outcomes = []
+    blocked = False
     for each in checks_for(plugin, kind):
-        outcomes.append(Outcome(str(each), "skipped") if blocked else each.outcome())
-        blocked = blocked or (each.check.basic and outcomes[-1].status == "failed")
+        outcome = Outcome(str(each), "skipped") if blocked else each.outcome()
+        outcomes.append(outcome)
+        if each.check.basic and outcome.status == "failed":
+            blocked = True
     return outcomes
 
 
 def check_plugin(plugin: Any, kind: Kind | None = None) -> None:
-    """Run every check, and raise an AssertionError that tells each failure and how to mend it."""
+    """Run every check, and raise an error if any fails.
+
+    Parameters
+    ----------
+    plugin : str, WeightEstimator, Learner, Combiner or Metric
+        An installed plugin's name, perhaps with options, or an object.
+    kind : {"weights", "learner", "combiner", "metric"}, optional
+        Needed only for a name that is of several kinds.
+
+    Raises
+    ------
+    AssertionError
+        It tells each failure, and how to mend it.
+
+    Examples
+    --------
+    >>> check_plugin("ulsif:centers=50")  # doctest: +SKIP
+    """
     _raise_failures(Subject.of(plugin, kind), run_checks(plugin, kind))
 
 

@@ -16,6 +16,7 @@ from shiftkit.learning.training import Training
 from shiftkit.problem.problem import Problem, estimator_for
 from shiftkit.shifts.shift import Shift
 from shiftkit.strategies.contracts import WeightEstimator
+from shiftkit.strategies.registry import default_for
 from shiftkit.strategies.specs import resolve
 from shiftkit.targets.moments import Moments
 from shiftkit.targets.sample import Sample
@@ -112,8 +113,9 @@ class WeightsTrial(Trial):
     def model(self) -> Any:
         # A model keeps its weight estimator only for a combiner that needs the importance of new rows.
         kept = self.estimator().weighs_new_rows and self.given().source.label is None
-        combiner = "shiftkit/hybrid-threshold:threshold=1" if kept else "shiftkit/weighted"
-        return fit(self.rows(), "y", self.target(), self.component, "shiftkit/linear", combiner, "classification")
+        combiner = default_for("switch-by-importance") + ":threshold=1" if kept else default_for("full-correction")
+        learner = default_for("linear-model")
+        return fit(self.rows(), "y", self.target(), self.component, learner, combiner, "classification")
 
     def outputs(self, model: Any) -> Array:
         new = self.rows(seed=3)
@@ -129,7 +131,7 @@ class _TrainingTrial(Trial):
         return populations.curve(self.setting, seed)
 
     def training(self, rows: pd.DataFrame) -> Training:
-        problem = Problem(rows, "y", None, "shiftkit/uniform", ["given"], random_state=SEED)
+        problem = Problem(rows, "y", None, default_for("equal-weights"), ["given"], random_state=SEED)
         data = composing.TrainingData.of(problem, self.setting, resample=False)
         trainer, inputs = data.trainer(resolve("learner", self.parts()[0]))
         return data.training(inputs.of(data.rows), trainer, rows["given"].to_numpy(copy=True), False)
@@ -141,7 +143,7 @@ class _TrainingTrial(Trial):
         return {name: getattr(given, name) for name in ("X", "y", "importance", "design")}
 
     def model(self) -> Any:
-        return fit(self.rows(), "y", None, "shiftkit/column:name=given", *self.parts(), self.setting)
+        return fit(self.rows(), "y", None, default_for("given-weights") + ":name=given", *self.parts(), self.setting)
 
     def outputs(self, model: Any) -> Array:
         return np.asarray(getattr(model, "predict_proba", model.predict)(self.rows(seed=3)))
@@ -149,7 +151,7 @@ class _TrainingTrial(Trial):
 
 class LearnerTrial(_TrainingTrial):
     def parts(self) -> tuple[Any, Any]:
-        return self.component, "shiftkit/weighted"
+        return self.component, default_for("full-correction")
 
     def fit(self, given: Training) -> tuple[Any, Array]:
         predictor = given.fit(given.importance)
@@ -158,7 +160,7 @@ class LearnerTrial(_TrainingTrial):
 
 class CombinerTrial(_TrainingTrial):
     def parts(self) -> tuple[Any, Any]:
-        return "shiftkit/linear", self.component
+        return default_for("linear-model"), self.component
 
     def fit(self, given: Training) -> tuple[Any, Array]:
         combiner = resolve("combiner", self.component)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
@@ -12,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitError
-from shiftkit.evaluation.metrics import Outputs, metric_of
+from shiftkit.evaluation.metrics import METRICS, Metric, Outputs, metric_of
 
 
 def scored(n, mean=0.0, seed=0):
@@ -32,6 +33,12 @@ REFERENCES = {
     "balanced accuracy": partial(metrics.balanced_accuracy_score, REAL, ROWS["score"] > 0.5),
     "average_precision": partial(metrics.average_precision_score, REAL, ROWS["score"]),
     "auc": partial(metrics.roc_auc_score, REAL, ROWS["score"]),
+    "specificity": partial(metrics.recall_score, ~REAL, ROWS["score"] <= 0.5),
+    "ks": lambda sample_weight: np.ptp(
+        metrics.roc_curve(REAL, ROWS["score"], sample_weight=sample_weight)[:2], 0
+    ).max(),
+    "calibration-bias": lambda sample_weight: np.average(ROWS["score"] - REAL, weights=sample_weight),
+    "calibration-slope": lambda sample_weight: np.polyfit(ROWS["score"], 1.0 * REAL, 1, w=sample_weight**0.5)[0],
     "rmse": partial(metrics.root_mean_squared_error, ROWS["amount"], ROWS["score"]),
     "r2": partial(metrics.r2_score, ROWS["amount"], ROWS["score"]),
 }
@@ -147,3 +154,64 @@ def test_a_function_that_moves_in_jumps_gets_the_bootstraps_error(n):
 
 def test_a_perfect_metric_has_a_warning_for_its_interval():
     assert "no width" in estimated("recall", threshold=0).warnings[0]
+
+
+def test_a_metric_is_given_what_it_declares_whatever_its_names():
+    def error(y_true, y_pred, sample_weight):
+        return np.average(y_pred, weights=sample_weight)
+
+    for needs, given in (("probabilities", ROWS["score"]), ("classes", ROWS["score"] > 0.5)):
+        result = estimated(Metric(error, needs=needs, greater_is_better=True))
+        assert (result.value, result.warnings) == (pytest.approx(np.average(given, weights=ROWS["w"])), [])
+    assert "to need predicted classes and to be better when lower" in estimated(error).warnings[0]
+    with pytest.raises(ShiftkitError, match="It takes probabilities"):
+        shiftkit.estimate(ROWS, "y", None, predictions="x", metric=Metric(error, "probabilities", True))
+
+
+def test_scikit_learns_metrics_go_by_their_name_and_not_by_their_arguments():
+    def log_loss(y_true, y_pred, sample_weight):  # As it was up to version 1.8.
+        return metrics.log_loss(y_true, y_pred, sample_weight=sample_weight)
+
+    log_loss.__module__ = metrics.log_loss.__module__
+    assert estimated(log_loss).value == pytest.approx(estimated("log-loss").value)
+    assert not metric_of(metrics.d2_absolute_error_score).is_loss
+    assert metric_of(partial(metrics.fbeta_score, beta=2)).needs == "classes"
+    assert metric_of("cohen_kappa_score").function is metrics.cohen_kappa_score
+
+
+@pytest.mark.parametrize("prefix", ["", "p_"])
+def test_a_class_that_the_labelled_rows_lack_keeps_its_column(prefix):
+    columns = {"yes": 0.9 * ROWS["score"], "maybe": 0.1, "no": 0.9 - 0.9 * ROWS["score"]}
+    frame = pd.DataFrame(columns).add_prefix(prefix)
+    expected = -np.log(np.where(REAL, columns["yes"], columns["no"])).mean()
+    named = shiftkit.estimate(ROWS.join(frame), "y", None, predictions=list(frame), metric="log-loss")
+    apart = shiftkit.estimate(ROWS, "y", None, predictions=frame, metric=metrics.log_loss)
+    assert [named.value, apart.value] == pytest.approx([expected, expected])
+
+
+def test_a_frame_of_predictions_passes_the_check_of_its_index():
+    frame = pd.DataFrame({0: 1 - ROWS["score"], 1: ROWS["score"]})
+    with pytest.raises(ShiftkitError, match="another order"):
+        shiftkit.estimate(ROWS[::-1], "y", None, predictions=frame, metric="auc")
+
+
+@pytest.mark.parametrize("labelled", [["y"], ["said"], ["y", "said"]])
+def test_value_labels_give_the_results_of_their_codes(labelled, tmp_path):
+    rows = ROWS[["x", "score"]].assign(y=1 * REAL, said=1 * (ROWS["score"] > 0.5))
+    labels = {name: {0: "Repaid", 1: "Default"} for name in labelled}
+    pyreadstat.write_sav(rows, tmp_path / "rows.sav", variable_value_labels=labels)
+    model = LogisticRegression().fit(rows[["x"]], rows["y"])
+    for options in ({"predictions": "said"}, {"predictions": "score", "positive": 1}, {"model": model}):
+        plain, coded = (
+            shiftkit.estimate(X, "y", None, metric="recall", **options)
+            for X in (rows, shiftkit.read(tmp_path / "rows.sav"))
+        )
+        assert coded.value == pytest.approx(plain.value)
+
+
+def test_an_unknown_metric_and_several_thresholds_are_told_what_there_is():
+    with pytest.raises(ShiftkitError) as refusal:
+        estimated("ece")
+    assert all(f'"{name}"' in str(refusal.value) for name in METRICS)
+    with pytest.raises(ShiftkitError, match=r"shiftkit\.thresholds"):
+        estimated("recall", threshold=[0.3, 0.5])

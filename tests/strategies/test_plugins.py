@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.shell_completion import ShellComplete
 
 import shiftkit
 from shiftkit import Sample, ShiftkitError
 from shiftkit.cli import main
-from shiftkit.plugin import WeightEstimator
-from shiftkit.strategies.registry import registry
+from shiftkit.plugin import Metric, WeightEstimator
+from shiftkit.strategies.registry import default_for, registry
+from shiftkit.testing import check_plugin
 
 HOOK = """
 from shiftkit.plugin import Plugin, hookimpl
@@ -126,6 +128,47 @@ def test_new_never_overwrites(cli):
     strategy.write_text("edited")
     cli("plugins new mine --kind learner", ok=False)
     assert strategy.read_text() == "edited"
+
+
+def claiming(role):
+    return learner().replace('OLS")', f'OLS", roles=("{role}",))')
+
+
+def test_another_package_takes_over_a_role_unless_it_has_a_rival(install):
+    assert default_for("linear-model") == "linear"
+    install("first", claiming("linear-model"))
+    assert default_for("linear-model") == "mine"
+    install("second", claiming("linear-model"))
+    with pytest.warns(shiftkit.ShiftkitWarning, match="each claim the role"):
+        assert default_for("linear-model") == "linear"
+
+
+def test_a_role_is_for_one_kind_of_plugin(install):
+    install("confused", claiming("raking"))
+    assert 'cannot fill "raking"' in registry().faults["confused"]
+    assert default_for("raking") == "moment-matching"
+
+
+def test_a_new_metric_is_listed_shown_checked_and_used_with_its_options(cli, install, monkeypatch):
+    cli("plugins new my-cost --kind metric")
+    monkeypatch.syspath_prepend("my-cost")
+    install("costs", "from shiftkit_my_cost import *")
+    assert "my-cost" in cli("plugins list --kind metric").stdout
+    (shown,) = json.loads(cli("plugins show my-cost --json").stdout)
+    assert (shown["capabilities"]["needs"], shown["options"][0]["name"]) == ("classes", "miss")
+    check_plugin("my-cost")
+    rows = pd.DataFrame({"y": [0, 1, 1, 0], "p": [0.2, 0.4, 0.9, 0.6]})
+    assert shiftkit.estimate(rows, "y", None, predictions="p", metric="my-cost:miss=2").value == pytest.approx(3 / 4)
+    assert "already has a metric" in cli("plugins new auc --kind metric", ok=False).stderr
+
+
+def test_a_metric_can_be_registered_at_run_time():
+    def flagged(truth, predicted, sample_weight):
+        return np.average(predicted, weights=sample_weight)
+
+    shiftkit.register("flagged", Metric(flagged, "classes", greater_is_better=False))
+    rows = pd.DataFrame({"y": [0, 1, 1, 0], "p": [0.2, 0.4, 0.9, 0.1]})
+    assert shiftkit.estimate(rows, "y", None, predictions="p", metric="flagged").value == pytest.approx(1 / 4)
 
 
 def by_age():
