@@ -42,6 +42,8 @@ class TrainingData:
         assert problem.label is not None
         table = MemoryTable(problem.table.load(), problem.table.name)
         y = read_label(table.column(problem.label), task)
+        if len(y) > 1 and (y == y[0]).all():
+            warn(f'The label "{problem.label}" is {y[0]} in every row, so the model predicts nothing else.')
         classes = classes_of(y, problem.label) if task == "classification" else None
         rows = Rows(table, problem.encoder().usable(table.name), problem.sampling, n_jobs=problem.n_jobs)
         if rows.encoder.readers:
@@ -86,6 +88,11 @@ def check_composition(weighing: Weighing, trainer: Trainer, combiner: Combiner) 
     estimator, depends_on_label = weighing.estimator, weighing.depends_on_label
     if combiner.uses_weights and not estimator.always_equal:
         trainer.require_weights()
+    if combiner.needs_importance and trainer.promise and not trainer.promise.is_loss:
+        warn(
+            f'The combiner "{name_of(combiner)}" chooses between models row by row, which may break the learner\'s '
+            f'{trainer.promise.text}. "auto" does not.'
+        )
     if combiner.needs_importance and (depends_on_label or not estimator.weighs_new_rows):
         why = "depend on the label, which new rows lack" if depends_on_label else "exist only for the source's rows"
         raise ShiftkitError(

@@ -59,19 +59,30 @@ class Correction:
 
 
 def fit_correction(
-    source: Predicted, target: Predicted, published: Published | None, seed: int
+    source: Predicted, target: Predicted, published: Published | None, seed: int, *, level_only: bool = False
 ) -> tuple[Correction, float]:
-    """The posterior mean of the shift, and the log of the Bayes factor for a shift of more than the level."""
+    """The posterior mean of the shift, and the log of the Bayes factor for a shift of more than the level.
+
+    With `level_only`, every row's score moves by the same amount, which keeps a model's shape.
+    """
     recalibration = Recalibration.fit(source.outputs, source.truth, source.weights)
-    source, target = (rows.with_outputs(recalibration(rows.outputs)) for rows in (source, target))
-    scores, blank = scores_of(target.outputs), _blank(recalibration, source, target, seed)
+    if level_only:
+        recalibration = recalibration.partly(0.0)
+    source = source.with_outputs(recalibration(source.outputs))
+    target = target.with_outputs(recalibration(target.outputs))
+    scores = scores_of(target.outputs)
+    blank = _blank(recalibration, source, target, seed)
+    if level_only:
+        blank = replace(blank, rise=0.0)
     if not (published or target.is_labelled.any()):
         return blank, 0.0
     if scores.shape[1] == 1 and target.is_labelled.any():
         target = _tamed(source, target)
-    unit = _CLASS_UNIT if scores.shape[1] > 1 else _noise(source, target.take(target.is_labelled))
-    evidence = Evidence(target, scores, blank.functions(target.X, scores), published, unit)
-    parts, spread = np.repeat(blank.basis.parts, scores.shape[1]), blank.basis.score_scale / unit
+    unit = _CLASS_UNIT if scores.shape[1] > 1 else _error_spread(source, target.take(target.is_labelled))
+    used = (blank.basis.parts == CONSTANT) | (not level_only)
+    evidence = Evidence(target, scores, blank.functions(target.X, scores) * used, published, unit)
+    parts = np.repeat(blank.basis.parts, scores.shape[1])
+    spread = blank.basis.score_scale / unit
     sizes = [_LEVEL, {size * spread: odds for size, odds in _SCORES.items()}, _LINES, _WAVES]
     is_quadratic = scores.shape[1] == 1 and (published is None or published.is_exact)
     shift = np.zeros(len(parts))
@@ -80,13 +91,14 @@ def fit_correction(
         shift = newton(evidence, shift, penalty=penalty, length=evidence.length, tolerance=0.01).coefficients
     for _ in range(1 if is_quadratic else 2):
         shift, factor = averaged(evidence(shift), shift, parts, sizes)
-    return replace(blank, coefficients=unit * shift.reshape(-1, scores.shape[1])), factor
+    return replace(blank, coefficients=unit * shift.reshape(-1, scores.shape[1]) * used[:, None]), factor
 
 
 def _blank(recalibration: Recalibration, source: Predicted, target: Predicted, seed: int) -> Correction:
     scores = scores_of(target.outputs)
     room = _MOST_COEFFICIENTS // scores.shape[1]
-    n_waves, both = min(_N_WAVES, room // 3), np.vstack([scores_of(source.outputs), scores])
+    n_waves = min(_N_WAVES, room // 3)
+    both = np.vstack([scores_of(source.outputs), scores])
     # With many classes, each has no room for a slope on every other's score.
     with_scores = scores.shape[1] <= room // 3
     basis = Basis.of(
@@ -109,9 +121,11 @@ def _tamed(source: Predicted, target: Predicted) -> Predicted:
     return replace(target, truth=target.outputs + errors.clip(middle - reach, middle + reach))
 
 
-def _noise(source: Predicted, labelled: Predicted) -> float:
+def _error_spread(source: Predicted, labelled: Predicted) -> float:
     """The standard deviation of the errors, for which the source counts as ten labelled rows."""
-    squares, count = 10 * source.shares @ source.losses, 10
+    count = 10
+    squares = count * source.shares @ source.losses
     if len(labelled) > 1:
-        squares, count = squares + labelled.errors.var() * len(labelled), count + len(labelled) - 1
+        squares += labelled.errors.var() * len(labelled)
+        count += len(labelled) - 1
     return float(max(np.sqrt(squares / count), 0.01 * source.truth.std())) or 1.0

@@ -9,11 +9,16 @@ from shiftkit.base.arrays import random_positions
 from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.labels import infer_task
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
+from shiftkit.learning import reusing
 from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
-from shiftkit.problem.settings import RowSettings, Settings, takes
+from shiftkit.learning.setup import Setup
+from shiftkit.parallel.tasks import one_thread
+from shiftkit.problem.problem import Problem, Weighing
+from shiftkit.problem.settings import ModelSettings, RowSettings, Settings, takes
 from shiftkit.strategies.contracts import Learner
 from shiftkit.strategies.specs import resolve
 from shiftkit.targets.target import Target
+from shiftkit.weighing.result import Weights
 
 _TYPED_ROWS = 1_000_000  # Of a streamed label, which is enough to tell classes from amounts.
 
@@ -54,6 +59,43 @@ def fit(
     )
     summary = model.fit(table, y, target, sample_weight, **drawn).summary_
     summary["warnings"] = list(dict.fromkeys([*warnings, *summary["warnings"]]))
+    return model
+
+
+def fit_weighed(
+    weights: Weights,
+    y: Any,
+    learner: Any = "gradient-boosting",
+    combiner: Any = "auto",
+    task: str | None = None,
+    *,
+    resample: bool = False,
+    tune: Mapping[str, Sequence[Any]] | None = None,
+    intervals: bool = False,
+) -> ShiftRegressor | ShiftClassifier:
+    """As `fit`, with weights that are fitted already. The rows, their design and the settings are the weights' own."""
+    weighed: Problem = weights.problem
+    with one_thread(), collecting() as warnings:
+        task = choose_task(weighed.table, y, task, [learner])
+        cls = ShiftRegressor if task == "regression" else ShiftClassifier
+        settings = {key: weighed.settings.get(key) for key in ModelSettings.__annotations__}
+        model = cls(
+            weights=weights.name,
+            learner=learner,
+            combiner=combiner,
+            random_state=weighed.seed,
+            n_jobs=weighed.n_jobs,
+            resample=resample,
+            tune=tune,
+            intervals=intervals,
+            **settings,
+        )
+        problem = reusing.with_label(weighed, y)
+        depends_on_label = reusing.label_dependence(weighed, weights, str(problem.label))
+        importance = reusing.held_in_memory(problem, weights)
+        weighing = Weighing(weighed.estimator, weights.target, bool(depends_on_label) or weights.depends_on_label)
+        model._train(Setup.checked(model, problem, weighing), weights, importance, depends_on_label)
+    model.summary_["warnings"] = list(dict.fromkeys([*weights.warnings, *warnings]))
     return model
 
 

@@ -80,8 +80,9 @@ def _keyword(estimator: Any) -> str | None:
     if hasattr(estimator, "regressor"):
         return _keyword(estimator.regressor)
     # Without routing, a search over a Pipeline would fit with the weights but score without them.
-    is_search = hasattr(estimator, "scoring")
-    return "sample_weight" if not is_search and {*map(_keyword, members)} == {"sample_weight"} else None
+    # A classifier with a threshold of its own hands on nothing.
+    needs_routing = hasattr(estimator, "scoring") or hasattr(estimator, "response_method")
+    return "sample_weight" if not needs_routing and {*map(_keyword, members)} == {"sample_weight"} else None
 
 
 def _offers_weights(scorer: Any) -> bool:

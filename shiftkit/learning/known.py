@@ -17,6 +17,7 @@ from shiftkit.learning import contradiction
 from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.correction import Correction, fit_correction
 from shiftkit.learning.predicted import MOST_ROWS, Predicted
+from shiftkit.learning.promises import Promise
 from shiftkit.learning.published import Published
 from shiftkit.learning.training import FOLDS
 from shiftkit.moments.functions import MomentFunctions
@@ -35,6 +36,8 @@ class Known:
     label: str
     classes: Array | None
     seed: int
+    level_only: bool = False
+    """Whether the correction must keep the shape of the model."""
 
     @classmethod
     def of(cls, problem: Problem, data: TrainingData) -> "Known | None":
@@ -47,10 +50,8 @@ class Known:
             if bound.labelled:
                 warn(f"The target's labels play no part, since its rows lack {listing(absent)}.")
             return cls(None, np.empty(0), functions, label, data.classes, data.seed) if functions else None
-        positions, truth = (
-            random_positions(len(target), MOST_ROWS, data.seed),
-            np.full((0, *data.truth.shape[1:]), np.nan),
-        )
+        positions = random_positions(len(target), MOST_ROWS, data.seed)
+        truth = np.full((0, *data.truth.shape[1:]), np.nan)
         labelled = np.empty(0, np.intp)
         if bound.labelled:
             some = random_positions(len(bound.labelled.positions), MOST_ROWS, data.seed)
@@ -60,6 +61,18 @@ class Known:
         whole[np.searchsorted(positions, labelled)] = truth
         rows = Rows(target.table, encoder, target.sampling).take(positions)
         return cls(rows, whole, functions, label, data.classes, data.seed)
+
+    def keeping(self, promise: Promise | None) -> "Known | None":
+        """As much of it as can be used without undoing a learner's own loss or constraint."""
+        if promise is None:
+            return self
+        if promise.allows_new_level:
+            return replace(self, level_only=True)
+        warn(
+            f'The target\'s labels and figures for "{self.label}" do not correct this model, since that would undo '
+            f"the learner's {promise.text}. To learn from labelled target rows, add them to the source."
+        )
+        return None
 
     def target(self, source: Predicted, outputs: Array | None) -> Predicted:
         """`outputs` are a model's predictions for `rows`."""
@@ -75,7 +88,7 @@ class Known:
         published, labelled = self._published(source), target.take(target.is_labelled)
         if published:
             published.refuse_impossible(target)
-        correction, factor = fit_correction(source, target, published, self.seed)
+        correction, factor = fit_correction(source, target, published, self.seed, level_only=self.level_only)
         said = {"figures": contradiction.of_figures(correction, published, source, target)} if published else {}
         if len(labelled) > 1:
             said["labels"] = contradiction.of_labels(correction, factor, source, labelled, self.classes)
@@ -91,7 +104,8 @@ class Known:
         def without(held: Array) -> tuple[None, Array]:
             truth = target.truth.copy()
             truth[positions[held]] = np.nan
-            correction, _ = fit_correction(source, replace(target, truth=truth), published, self.seed)
+            rest = replace(target, truth=truth)
+            correction, _ = fit_correction(source, rest, published, self.seed, level_only=self.level_only)
             return None, correction.after(labelled.take(held)).outputs
 
         fold = deal_folds(len(labelled), FOLDS, self.seed, clusters=labelled.sampling.clusters)
@@ -102,6 +116,8 @@ class Known:
         before, after = (rows.shares @ rows.outputs for rows in (target, correction.after(target)))
         sources = [counted(n_labelled, "labelled target row")] if n_labelled else []
         sources += [counted(len(self.functions.figures), "figure")] if self.functions else []
+        if self.level_only:
+            sources.append("in its level alone")
         if self.classes is None:
             change = f"from {number(float(before))} to {number(float(after))}"
             return {"corrected_by": sources, "mean_prediction": change}

@@ -9,11 +9,13 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.display import Plot, Section
 from shiftkit.base.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
@@ -23,19 +25,19 @@ from shiftkit.data.sparse import stored_like, width_of
 from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
 from shiftkit.learning import composing
 from shiftkit.learning.adapting import adapt
-from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.correction import Correction
 from shiftkit.learning.forwarding import gives_probabilities
 from shiftkit.learning.intervals import Intervals
-from shiftkit.learning.known import Known
 from shiftkit.learning.large import training_rows
 from shiftkit.learning.one_row import as_frame_if_records, tidy_row
+from shiftkit.learning.setup import Setup
+from shiftkit.learning.standalone import NoEstimator, standalone
 from shiftkit.parallel.tasks import one_thread
-from shiftkit.problem.problem import posed
+from shiftkit.problem.problem import Problem, posed
 from shiftkit.problem.recipes import recipe_of
 from shiftkit.problem.settings import ModelSettings, RowSettings, takes
-from shiftkit.strategies.registry import registry
-from shiftkit.strategies.specs import resolve, spec_of
+from shiftkit.strategies.registry import default_for, registry
+from shiftkit.strategies.specs import spec_of
 from shiftkit.targets.target import Target
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
@@ -50,6 +52,9 @@ class ShiftModel(Result, BaseEstimator):
     """The weights of the source's rows. Not kept by `save` or pickle, since they hold the source."""
     correction_: Correction | None
     intervals_: Intervals | None
+    own_threshold_ = False  # Also for model files that were written without it.
+    key_fact_names = ("Task", "Effective size", "Learner", "Combiner")
+    __repr__ = BaseEstimator.__repr__
 
     @takes(ModelSettings)
     def __init__(
@@ -92,56 +97,101 @@ class ShiftModel(Result, BaseEstimator):
                 X, y, target, self.weights, {"sample_weight": sample_weight, **settings, **drawn}
             )
         with posed(X, y, target, self.weights, **settings) as problem:
-            variants = composing.variants_of(resolve("learner", self.learner), self.tune)
-            combiner, data = resolve("combiner", self.combiner), TrainingData.of(problem, self.task, self.resample)
-            learner, (trainer, inputs), weighing = variants[0], data.trainer(variants[0]), problem.weighing()
-            composing.check_composition(weighing, trainer, combiner)
-            known, weights = Known.of(problem, data), find_weights(problem, weighing)
-            training = data.training(
-                inputs.of(data.rows), trainer, weights.source_importance, weighing.label_dependence
-            )
-            losses: dict[str, float] = {}
-            if len(variants) > 1:
-                learner, losses = composing.tuned(data, training, variants)
-                training = replace(training, trainer=data.trainer(learner)[0])
-            if target is None and sample_weight is not None:
-                training.trainer.scale = problem.sampling.scale
-            composing.fit_combiner(combiner, training)
-            importance = weights.function if combiner.needs_importance else None
-            adapted = adapt(known, data, inputs, combiner, training, importance, self.intervals)
-        self.weights_, self.inputs_, self.combiner_ = weights, inputs, combiner
-        self.importance_, self.correction_, self.intervals_ = importance, adapted.correction, adapted.intervals
-        self.has_probabilities_ = gives_probabilities(trainer.estimator)
+            weighing = problem.weighing()
+            setup = Setup.checked(self, problem, weighing)
+            weights = find_weights(problem, weighing)
+            # Without a target, the scale of the weights sets the strength of a penalty, as in scikit-learn.
+            scale = problem.sampling.scale if target is None and sample_weight is not None else 1.0
+            self._train(setup, weights, weights.source_importance, weighing.label_dependence, scale)
+        self.summary_["warnings"] = first + problem.warnings
+        return self
+
+    def _train(
+        self, setup: Setup, weights: Weights, importance: Vector, depends_on_label: bool | None, scale: float = 1.0
+    ) -> None:
+        """Train the combiner, correct it, and record how the model was made."""
+        data = setup.data
+        training = data.training(setup.inputs.of(data.rows), setup.trainer, importance, depends_on_label)
+        learner = setup.variants[0]
+        tuning = {}
+        if len(setup.variants) > 1:
+            learner, tuning["tuning_loss"] = composing.tuned(data, training, setup.variants)
+            training = replace(training, trainer=data.trainer(learner)[0])
+        training.trainer.scale = scale
+        composing.fit_combiner(setup.combiner, training)
+        self.importance_ = weights.function if setup.combiner.needs_importance else None
+        known = setup.known and setup.known.keeping(training.promise)
+        adapted = adapt(known, data, setup.inputs, setup.combiner, training, self.importance_, self.intervals)
+
+        self.weights_ = weights
+        self.inputs_ = setup.inputs
+        self.combiner_ = setup.combiner
+        self.correction_ = adapted.correction
+        self.intervals_ = adapted.intervals
+        self.has_probabilities_ = gives_probabilities(setup.trainer.estimator)
+        self.own_threshold_ = bool(training.promise and training.promise.decides)
+        if self.own_threshold_ and setup.combiner.only_predictor() is None:
+            warn('This combiner predicts the likeliest class, whatever the learner\'s threshold. "auto" keeps it.')
         if data.classes is not None:
             self.classes_ = data.classes
-        self.n_features_in_ = width_of(problem.given_columns)
-        self.source_columns_ = problem.given_columns
+        self.n_features_in_ = width_of(setup.problem.given_columns)
+        self.source_columns_ = setup.problem.given_columns
         self.fingerprint_ = fingerprint(data.rows)
-        names = {"weights": spec_of(self.weights), "learner": spec_of(learner), "combiner": spec_of(combiner)}
-        options = {
-            "task": self.task,
-            "resample": self.resample or None,
-            "tune": self.tune,
-            "intervals": self.intervals or None,
-        }
-        self.recipe_ = recipe_of("fit", problem, **names, **options)
-        entries = filter(None, map(registry().entry_of, (problem.estimator, learner, combiner)))
+        self._record(setup.problem, weights, learner, setup.combiner.describe() | adapted.details | tuning)
+
+    def _record(self, problem: Problem, weights: Weights, learner: Any, details: dict[str, Any]) -> None:
+        """The recipe, the plugins and the summary, as plain values that a model file can hold."""
+        self.recipe_ = recipe_of(
+            "fit",
+            problem,
+            weights=spec_of(self.weights),
+            learner=spec_of(learner),
+            combiner=spec_of(self.combiner_),
+            task=self.task,
+            resample=self.resample or None,
+            tune=self.tune,
+            intervals=self.intervals or None,
+        )
+        entries = filter(None, map(registry().entry_of, (problem.estimator, learner, self.combiner_)))
         self.plugins_ = [
-            {"kind": e.kind, "name": e.plugin.name, "package": e.package, "version": e.version} for e in entries
+            {"kind": entry.kind, "name": entry.plugin.name, "package": entry.package, "version": entry.version}
+            for entry in entries
         ]
-        self.summary_ = to_json({
+        encoder = self.inputs_.encoder
+        summary = {
             "task": self.task,
             "label": problem.label,
-            "features": inputs.encoder.names,
-            "missing": {column.name: column.missing for column in inputs.encoder.columns if column.missing},
-            "learner": names["learner"],
-            "combiner": names["combiner"],
-            "details": combiner.describe() | adapted.details | ({"tuning_loss": losses} if losses else {}),
+            "features": encoder.names,
+            "missing": {column.name: column.missing for column in encoder.columns if column.missing},
+            "learner": spec_of(learner),
+            "combiner": spec_of(self.combiner_),
+            "details": details,
             "weights": weights.to_dict(),
             "weight_facts": weights.facts(),
-            "warnings": first + problem.warnings,
-        })  # fmt: skip
-        return self
+            "warnings": [],
+        }
+        self.summary_ = to_json(summary)
+
+    @property
+    def estimator_(self) -> Any:
+        """The one fitted scikit-learn estimator, which predicts as this model does and runs without shiftkit.
+
+        Where shiftkit encoded the features, it is a Pipeline that does so first. It takes a frame of the features,
+        typed and spelt as in the source. A model that mixes several estimators, or corrects one, has none.
+        """
+        check_is_fitted(self)
+        predictor = self.combiner_.only_predictor()
+        if predictor is None:
+            raise NoEstimator(
+                f'The combiner "{self.summary_["combiner"]}" predicts with several estimators. For one, fit with '
+                f'combiner="{default_for("full-correction")}"; compare says what that costs.'
+            )
+        if self.correction_:
+            raise NoEstimator(
+                "This model corrects its estimator by the target's labels or figures, which needs shiftkit. For the "
+                "estimator alone, fit without them."
+            )
+        return standalone(predictor.estimator, self.inputs_)
 
     def _outputs(self, X: Any, level: float | None = None) -> Array:
         """Values or probabilities; or, with a level, intervals or sets."""
@@ -152,7 +202,7 @@ class ShiftModel(Result, BaseEstimator):
         if not self.importance_ and (row := tidy_row(X, self.inputs_, self.source_columns_)):
             with one_thread():
                 return self._predict_block(limits, row)[0]
-        table = blanked_table(self._table(X), self.inputs_.encoder.missing)
+        table = self._prepared(X)
         with one_thread():
             importance = self.importance_(table, self.n_jobs) if self.importance_ else None
             # Importance travels with the blocks in place of weights.
@@ -175,6 +225,10 @@ class ShiftModel(Result, BaseEstimator):
         if limits is not None and self.intervals_:
             result = self.intervals_.around(result, block, outputs, limits)
         return result, unseen
+
+    def _prepared(self, X: Any) -> Table:
+        """New rows, with their codes replaced as the source's were."""
+        return blanked_table(self._table(X), self.inputs_.encoder.missing)
 
     def _table(self, X: Any) -> Table:
         """New rows. Those without column names are taken to be in the source's order."""
@@ -206,6 +260,23 @@ class ShiftModel(Result, BaseEstimator):
             "Combiner": summary["combiner"],
         }
         return facts | detail_lines({"missing_values": summary["missing"], **summary["details"]})
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The balance of the rows that it was trained on: each variable before, after and in the target."""
+        if not hasattr(self, "summary_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+        return pd.DataFrame(self.summary_["weights"]["balance"])
+
+    def sections(self) -> list[Section]:
+        curve = self.combiner_.curve()
+        if curve:
+            plot = Plot("gains.gain_curve", curve.title, curve.caption)
+            return [Section(curve.title, [curve.finding, plot], id="gain", shown="page")]
+        if self.weights_ is None or self.weights_.is_equal:
+            return []
+        advice = "Whether the model gained from weighting is not known from this fit: compare measures it."
+        return [Section("What the model gained", [advice], id="gain", shown="page")]
 
     def doubts(self) -> list[str]:
         return list(self.summary_["warnings"])
@@ -261,6 +332,11 @@ class ShiftClassifier(ClassifierMixin, ShiftModel):
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row."""
+        check_is_fitted(self)
+        predictor = self.combiner_.only_predictor() if self.own_threshold_ else None
+        if predictor:
+            rows = Rows(self._prepared(X), self.inputs_.encoder)
+            return np.asarray(predictor.estimator.predict(self.inputs_.of(rows)))
         likeliest = self._outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from shiftkit.base.arrays import Array, Vector, deal_folds
 from shiftkit.base.errors import LearnerError, ShiftkitError, blaming, flag, listing
 from shiftkit.learning.forwarding import fit_weighted, takes_weights
 from shiftkit.learning.portable.reading import quickest
+from shiftkit.learning.promises import Promise, promise_of
 from shiftkit.learning.rounding import rounded
 
 
@@ -79,6 +81,11 @@ class Trainer:
     """The mean of the weights that the estimator sees. It sets the strength of any penalty."""
     most_values: int | None = None
     """To which weighted columns may be rounded."""
+
+    @cached_property
+    def promise(self) -> Promise | None:
+        """The estimator's own loss or constraint, if it has one."""
+        return promise_of(self.estimator, regression=self.classes is None)
 
     def require_weights(self) -> None:
         if not (self.resample or takes_weights(self.estimator)):

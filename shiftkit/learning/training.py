@@ -12,6 +12,7 @@ from shiftkit.base.arrays import Array, Vector, deal_folds
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.sampling import Sampling
 from shiftkit.learning.predictor import Predictor, Trainer, rows_of
+from shiftkit.learning.promises import Promise
 from shiftkit.parallel.folds import cross_fit
 from shiftkit.parallel.tasks import run
 
@@ -50,6 +51,11 @@ class Training:
     def classes(self) -> Array | None:
         """The classes in the order of the columns of probabilities, or None in regression."""
         return self.trainer.classes
+
+    @property
+    def promise(self) -> Promise | None:
+        """A loss or constraint of the learner's own, which mixing or recalibrating its models could undo."""
+        return self.trainer.promise
 
     @property
     def weights(self) -> Vector:
@@ -100,7 +106,10 @@ class Training:
         return [([model], predictions) for model, predictions in done]
 
     def loss(self, predictions: Array) -> Vector:
-        """Each row's squared error, or Brier score summed over the classes."""
+        """Each row's squared error, or Brier score summed over the classes; for a quantile, its pinball loss."""
+        if self.promise and self.promise.quantile is not None:
+            errors = self.truth - predictions
+            return np.asarray(errors * (self.promise.quantile - (errors < 0)))
         return np.asarray(((predictions - self.truth) ** 2).reshape(len(self.y), -1).sum(axis=1))
 
     def folds(self, n_folds: int = FOLDS, clusters: Array | None = None) -> list[Array]:

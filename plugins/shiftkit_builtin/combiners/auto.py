@@ -1,5 +1,6 @@
 """The default combiner: a smooth form of Tran and Aussem's hybrid."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -39,6 +40,8 @@ class Auto(Combiner):
     predictions, and shrunk as far as the evidence is weak. Where selection depends on the label, each model is
     first moved to the target's level, and the share is the same for all rows. Each of the two is a model of all
     rows, averaged with those of 3 folds, or of one above 20,000 rows.
+
+    A learner that has a loss or a constraint of its own is trained once, and is neither mixed nor recalibrated.
     """
 
     averages = True
@@ -48,10 +51,17 @@ class Auto(Combiner):
         self.relative_: RelativeImportance | None = None
         self.line_ = np.array([1.0, 0.0])
         self.unweighted_: list[Predictor] = []
-        self.folds_share_, self.recalibrations_ = _FOLDS_SHARE, None
+        self.folds_share_ = _FOLDS_SHARE
+        self.recalibrations_ = None
         self.range_ = np.array([training.truth.min(), training.truth.max()])
         if np.ptp(training.importance) < 1e-9:
-            self.choice_, self.weighted_ = "one model, since the weights are equal", [training.fit(training.importance)]
+            self.choice_ = "one model, since the weights are equal"
+            self.weighted_ = [training.fit(training.importance)]
+        elif not np.ptp(training.truth, axis=0).any():
+            self.choice_ = "one model, since the label has one value"
+            self.weighted_ = [training.fit(training.importance)]
+        elif training.promise:
+            self._fit_one(training, training.promise.text, is_loss=training.promise.is_loss)
         elif not _can_spare_a_fold(training):
             self._fit_without_folds(training)
         else:
@@ -61,19 +71,38 @@ class Auto(Combiner):
                 self._fit_without_folds(training)
                 warn(f"The learner failed on a fold, so it was trained on all rows alone: {error}")
 
+    def _fit_one(self, training: Training, promise: str, *, is_loss: bool) -> None:
+        """The share that the weighted model would have in a mix becomes a power of the weights.
+
+        That share is judged by squared error, which cannot judge a model of another loss.
+        """
+        power = 1.0
+        if not is_loss and training.depends_on_label is False and _can_spare_a_fold(training):
+            with suppress(LearnerError):
+                held = training.take(training.tried)
+                outputs = [predictions for _, predictions in training.trials(_importances(training))]
+                power = _trust(training) * _constant_share(outputs, held)
+        self.weighted_ = [training.fit(training.importance**power)]
+        weights = "the full weights" if power == 1 else f"the weights to the power {power:.2f}"
+        self.choice_ = f"one model with {weights}, to keep the learner's {promise}"
+
     def _fit_without_folds(self, training: Training) -> None:
-        self.choice_, self.weighted_ = "the full correction", [training.fit(training.importance)]
+        self.choice_ = "the full correction"
+        self.weighted_ = [training.fit(training.importance)]
         if not training.depends_on_label:
-            self.choice_, self.line_ = "an even mix, since no rows could be held out", np.array([0.5, 0.0])
+            self.choice_ = "an even mix, since no rows could be held out"
+            self.line_ = np.array([0.5, 0.0])
             self.unweighted_ = [training.fit(training.importance**0)]
 
     def _fit_mix(self, training: Training) -> None:
         both = _importances(training)
-        wholes, trials = training.fit_each(both), training.trials(both)
+        wholes = training.fit_each(both)
+        trials = training.trials(both)
         self.unweighted_, self.weighted_ = ([whole, *folds] for whole, (folds, _) in zip(wholes, trials, strict=True))
-        held, outputs = training.take(training.tried), [predictions for _, predictions in trials]
-        size = effective_size(training.importance)
-        trust, by_label = size / (size + _HALF_TRUSTED), training.depends_on_label
+        held = training.take(training.tried)
+        outputs = [predictions for _, predictions in trials]
+        trust = _trust(training)
+        by_label = training.depends_on_label
         if not by_label:
             relative = RelativeImportance.fit(training.X, training.importance, training.seed)
             relatives = relative(held.X)
@@ -83,13 +112,14 @@ class Auto(Combiner):
             self.folds_share_ = _FOLDS_SHARE_BY_LABEL
             self.recalibrations_ = [Recalibration.fit(each, held.truth, held.weights) for each in outputs]
             moved = [move(each) for move, each in zip(self.recalibrations_, outputs, strict=True)]
-            self.line_ = np.array([trust * share_line(np.zeros(len(held.y)), moved, held)[0].clip(0, 1), 0])
+            self.line_ = np.array([trust * _constant_share(moved, held), 0])
             self.choice_ = (
                 f"the full correction, since the weights {'depend on' if training.depends_on_label else 'follow'} the "
                 f"label: {self.line_[0]:.0%} weighted model, and the rest unweighted but moved to the target's level"
             )
             return
-        self.relative_, self.line_ = relative, trust * share_line(relatives, outputs, held)
+        self.relative_ = relative
+        self.line_ = trust * share_line(relatives, outputs, held)
         recalibration = Recalibration.fit(self._mixed(outputs, relatives), held.truth, held.weights)
         self.recalibrations_ = [recalibration.partly(trust * _RECALIBRATED)] * 2
         low, high = self._shares(np.quantile(relatives, [0.05, 0.95]))
@@ -112,7 +142,8 @@ class Auto(Combiner):
         mixed = baseline + (self._shares(relatives) * (weighted - baseline).T).T
         # Going beyond the two models must not leave the label's range, or rule out a class that both allow.
         if mixed.ndim == 1:
-            both, (low, high) = np.array(outputs), self.range_
+            both = np.array(outputs)
+            low, high = self.range_
             return np.asarray(mixed.clip(both.min(axis=0, initial=low), both.max(axis=0, initial=high)))
         mixed = np.maximum(mixed, np.minimum(baseline, weighted) / 2)
         return np.asarray(mixed / mixed.sum(axis=1, keepdims=True))
@@ -129,8 +160,21 @@ class Auto(Combiner):
         outputs = [predictions for _, predictions in training.trials(_importances(training))]
         return self._mixed(outputs, self._relatives(training.take(training.tried).X))
 
+    def only_predictor(self) -> Predictor | None:
+        return None if self.unweighted_ else self.weighted_[0]
+
     def describe(self) -> dict[str, Any]:
         return {"correction": self.choice_}
+
+
+def _trust(training: Training) -> float:
+    size = effective_size(training.importance)
+    return size / (size + _HALF_TRUSTED)
+
+
+def _constant_share(outputs: list[Array], held: Training) -> float:
+    """The weighted model's share, if it is the same for all rows."""
+    return float(share_line(np.zeros(len(held.y)), outputs, held)[0].clip(0, 1))
 
 
 def _importances(training: Training) -> list[Vector]:

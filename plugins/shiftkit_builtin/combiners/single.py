@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from shiftkit.plugin import Array, Combiner, Training, Vector
+from shiftkit.plugin import Array, Combiner, Predictor, Training, Vector
 
 
 @dataclass
@@ -18,6 +18,9 @@ class Weighted(Combiner):
 
     def predict(self, X: Any, importance: Vector | None) -> Array:
         return self.model_.predict(X)
+
+    def only_predictor(self) -> Predictor:
+        return self.model_
 
 
 @dataclass
