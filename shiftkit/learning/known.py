@@ -20,6 +20,7 @@ from shiftkit.learning.predicted import MOST_ROWS, Predicted
 from shiftkit.learning.promises import Promise
 from shiftkit.learning.published import Published
 from shiftkit.learning.training import FOLDS
+from shiftkit.moments.banded import BandedColumn
 from shiftkit.moments.functions import MomentFunctions
 from shiftkit.parallel.folds import cross_fit
 from shiftkit.problem.problem import Problem
@@ -46,7 +47,10 @@ class Known:
             return None
         target, encoder = bound.shift.target, data.rows.encoder
         functions = MomentFunctions.bind(bound.label_figures, data.rows) if bound.label_figures else None
-        if absent := encoder.absent_from(target.table.columns) + _absent(functions, label, target):
+        absent = encoder.absent_from(target.table.columns) + _absent(functions, label, target)
+        # The learner reads numbers where these cells have bands.
+        absent += [column.name for column in target.encoder.columns if isinstance(column, BandedColumn)]
+        if absent:
             if bound.labelled:
                 warn(f"The target's labels play no part, since its rows lack {listing(absent)}.")
             return cls(None, np.empty(0), functions, label, data.classes, data.seed) if functions else None

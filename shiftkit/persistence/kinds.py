@@ -21,6 +21,7 @@ _CORE = {
     "smooth-functions": "shiftkit.learning.basis:Basis",
     "encoder": "shiftkit.data.encoding:Encoder",
     "column": "shiftkit.data.encoding:Column",
+    "banded-column": "shiftkit.moments.banded:BandedColumn",
     "column-score": "shiftkit.data.encoding:Score",
     "column-dates": "shiftkit.data.dates:Dates",
     "column-words": "shiftkit.data.readers:Words",

@@ -62,7 +62,8 @@ def test_a_monotone_model_stays_monotone_when_the_targets_labels_pull_the_other_
 
 def test_class_weights_and_a_threshold_are_kept():
     rare = Y > 1.5
-    for learner in (LogisticRegression(class_weight="balanced"), FixedThresholdClassifier(LogisticRegression(), threshold=0.1)):  # fmt: skip
+    cautious = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    for learner in (LogisticRegression(class_weight="balanced"), cautious):
         model = shiftkit.fit(X, rare, FIGURES, learner=learner)
         assert (model.predict(NEW) == model.estimator_.predict(NEW)).all() and model.predict(NEW).mean() > 0.35
 
