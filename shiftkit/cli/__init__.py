@@ -3,7 +3,7 @@
 import click
 
 from shiftkit import __version__
-from shiftkit.cli import benchmark, estimating, models, plugins, tables, upgrading, weighing
+from shiftkit.cli import benchmark, demo, estimating, models, plugins, tables, upgrading, weighing
 from shiftkit.cli.running import Group
 
 
@@ -27,5 +27,6 @@ for command in (
     upgrading.upgrade,
     benchmark.benchmark,
     plugins.plugins,
+    demo.demo,
 ):
     main.add_command(command)
