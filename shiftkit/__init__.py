@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.comparison.result import Comparison
     from shiftkit.evaluation.estimation.estimate import estimate
     from shiftkit.evaluation.estimation.result import Estimate
+    from shiftkit.evaluation.metrics.metric import Metric
     from shiftkit.evaluation.monitoring.monitor import monitor
     from shiftkit.evaluation.monitoring.result import Monitoring
     from shiftkit.evaluation.regression.regress import regress
@@ -30,12 +31,37 @@ if TYPE_CHECKING:
 else:
     __getattr__ = exports(__name__, __file__)
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
-    "Comparison", "Estimate", "Moments", "Monitoring", "Regression", "Sample", "Selection", "ShiftClassifier",
-    "ShiftRegressor", "ShiftkitError", "ShiftkitWarning", "Tables", "Weights", "compare", "estimate", "fit", "load",
-    "monitor", "read", "read_manifest", "register", "regress", "save", "scan", "tabulate", "weigh", "write",
-]  # fmt: skip
+    "Comparison",
+    "Estimate",
+    "Metric",
+    "Moments",
+    "Monitoring",
+    "Regression",
+    "Sample",
+    "Selection",
+    "ShiftClassifier",
+    "ShiftRegressor",
+    "ShiftkitError",
+    "ShiftkitWarning",
+    "Tables",
+    "Weights",
+    "compare",
+    "estimate",
+    "fit",
+    "load",
+    "monitor",
+    "read",
+    "read_manifest",
+    "register",
+    "regress",
+    "save",
+    "scan",
+    "tabulate",
+    "weigh",
+    "write",
+]
 
 
 def __dir__() -> list[str]:

@@ -103,7 +103,7 @@ def estimate(label: str | None, **given: Any) -> None:
 
         results = []
         for column in columns or [label]:
-            for name in values.names(given["metric"]) or [None]:
+            for name in values.specs(given["metric"]) or [None]:
                 result = shiftkit.estimate(source, column, target, metric=name, **keywords)
                 results.append(result.showing(given["bounds"], given["tipping_point"]))
         content = results[-1].to_dict()
@@ -147,7 +147,7 @@ def monitor(label: str, by: str, floor: dict[str, float] | None, output: Path | 
             label,
             step.table("rows"),
             by,
-            metrics=values.names(given["metric"]),
+            metrics=values.specs(given["metric"]),
             every=given["every"],
             floor=floor[""] if floor and list(floor) == [""] else floor,
             threshold=given["threshold"],

@@ -22,6 +22,11 @@ def names(given: Iterable[str], whole: Sequence[str] = ()) -> list[str]:
     return [name for text in given for name in ([text] if text in whole else names_in(text))]
 
 
+def specs(given: Sequence[str]) -> list[str]:
+    """As `names`, for plugins. One that has options stands alone, since commas separate those."""
+    return names(given, whole=[text for text in given if ":" in text])
+
+
 class Table(click.ParamType):
     """An option whose value is a nested dict: parsed from text, or given as it is by a job file."""
 
