@@ -1,0 +1,1 @@
+"""What builds the manual and keeps it true. None of it is installed with shiftkit."""

@@ -1,0 +1,75 @@
+site_name: shiftkit
+site_description: Learn from biased data.
+strict: true
+# The site can be opened from a folder, and asks nothing of the network.
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
+extra_css: [site.css]
+
+hooks: [doctools/site.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
+            extensions: [doctools/docstrings.py:LiveDocstrings]
+            filters: ["!^_"]
+            heading_level: 1
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc: {permalink: true}
+
+validation:
+  anchors: warn
+  unrecognized_links: warn
+
+# doctools/site.py makes index.md from the README, and adds the pages that are not listed here.
+nav:
+  - Start: index.md
+  - Tutorials: []
+  - Guides:
+      - command-line.md
+      - python.md
+      - targets.md
+      - columns.md
+      - estimates.md
+      - tables.md
+      - choosing.md
+      - models.md
+      - monitoring.md
+      - report.md
+      - large-tables.md
+  - Methods:
+      - benchmarks.md
+      - papers.md
+  - Reference:
+      - commands.md
+      - file-formats.md
+      - model-files.md
+      - plugins.md
+      - api.md
+  - Development:
+      - architecture.md
+      - writing-docs.md
