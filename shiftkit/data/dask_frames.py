@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from shiftkit.data.tables import MemoryTable, Part, Table, as_frame
+from shiftkit.data.frames import as_frame
+from shiftkit.data.tables import Part, Table, memory_table
 
 
 class DaskTable(Table):
@@ -20,7 +21,8 @@ class DaskTable(Table):
     def __init__(self, frame: Any, name: str) -> None:
         dask: Any = import_module("dask")
 
-        self.name, self.columns = name, list(as_frame(pd.DataFrame(columns=frame.columns), name))
+        self.name = name
+        self.columns = list(as_frame(pd.DataFrame(columns=frame.columns), name))
         self._ends = [0, *accumulate(map(int, frame.map_partitions(len).compute()))]
         self._partitions = [dask.optimize(each)[0] for each in frame.to_delayed()]  # Each with its own graph alone.
         self.shared = not ("distributed" in sys.modules and sys.modules["distributed"].futures_of(frame))
@@ -42,7 +44,7 @@ class DaskTable(Table):
 
 
 def _computed(partition: Any, scheduler: str | None, name: str, columns: list[str]) -> Table:
-    return MemoryTable(as_frame(partition.compute(scheduler=scheduler), name)[columns], name)
+    return memory_table(as_frame(partition.compute(scheduler=scheduler), name)[columns], name)
 
 
 def _frames(rows: partial[Table]) -> Iterator[pd.DataFrame]:

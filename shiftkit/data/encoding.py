@@ -19,6 +19,7 @@ from shiftkit.data.missing import Codes
 from shiftkit.data.numbers import is_numeric, to_numbers
 from shiftkit.data.places import column_of, match_column, origin_of
 from shiftkit.data.readers import Levels, Reader
+from shiftkit.data.recodes import Recodes
 from shiftkit.data.text import TEXT
 
 _SUREST = 0.49  # Odds of 99 to 1.
@@ -113,6 +114,8 @@ class Encoder:
     """Every column that was offered, whether or not it was of use."""
     missing: Codes | None = None
     """The codes that were blanked in the source, and are to be in new rows."""
+    recode: Recodes | None = None
+    """Likewise, the recode that came after that."""
 
     @property
     def left_out(self) -> list[str]:

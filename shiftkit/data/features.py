@@ -14,6 +14,7 @@ from shiftkit.data.encoding import Column, Encoder
 from shiftkit.data.kinds import kind_of
 from shiftkit.data.missing import Codes
 from shiftkit.data.readers import Entries, Reader, Words
+from shiftkit.data.recodes import Recodes
 from shiftkit.data.sparse import NARROW
 from shiftkit.data.suspects import warn_of_codes
 from shiftkit.data.tables import Table
@@ -42,6 +43,7 @@ class LazyEncoder:
     missing: Codes | None = None
     n_jobs: int | None = None
     fitted: Encoder | None = None
+    recode: Recodes | None = None
 
     def __call__(self) -> Encoder:
         if self.fitted is None:
@@ -61,7 +63,7 @@ class LazyEncoder:
         for tally, column in zip(tallies, columns, strict=True):
             tally.describe(column)
         _narrow(columns, tallies)
-        encoder = Encoder(columns, list(features), self.missing or None)
+        encoder = Encoder(columns, order=list(features), missing=self.missing or None, recode=self.recode or None)
         _check_size(encoder)
         for column in encoder.columns:
             if column.is_number:

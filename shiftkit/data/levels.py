@@ -12,7 +12,6 @@ import pandas as pd
 from shiftkit.base.arrays import Array
 from shiftkit.data.numbers import TRUTH_WORDS, codes_of
 from shiftkit.data.places import STRAIGHT_QUOTES, folded
-from shiftkit.data.text import TEXT
 
 MISSING, UNKNOWN = -1, -2
 """Codes of an empty cell, and of a level that matches none of the known ones."""
@@ -39,8 +38,8 @@ def factorize(column: pd.Series) -> tuple[Array, list[str]]:
     """The code of each cell, and the level that each code stands for."""
     try:
         codes, values = pd.factorize(column)
-    except TypeError:  # Lists and the like, in cells.
-        codes, values = pd.factorize(column.astype(TEXT))
+    except (TypeError, NotImplementedError):  # Lists and the like, in cells.
+        codes, values = pd.factorize(column.astype(object).map(str, na_action="ignore"))
     texts = [level_text(value) for value in values.tolist()]
     levels = {text: code for code, text in enumerate(dict.fromkeys(filter(None, texts)))}
     if len(levels) < len(texts):

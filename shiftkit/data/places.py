@@ -36,11 +36,16 @@ class Origin(NamedTuple):
     """The question or description that the file gives for each column that has one."""
     missing_word: str | None = None
     """How a text file spells a missing value where that differs from all text, as R's NA without quotes does."""
+    recoded: Mapping[str, Mapping[str, Sequence[str]]] | None = None
+    """The recode that each column has been through."""
 
     def usual_decimal(self, column: object = None) -> str | None:
         """The mark that this column shows, or else that on which the others agree."""
         marks = self.marks or {}
-        return marks.get(str(column)) or (agreed.pop() if len(agreed := set(marks.values())) == 1 else None)
+        if str(column) in marks:
+            return marks[str(column)]
+        shown = set(marks.values())
+        return shown.pop() if len(shown) == 1 else None
 
     def __deepcopy__(self, _: object) -> "Origin":
         return self  # pandas would copy every label at every step.

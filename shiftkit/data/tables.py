@@ -1,7 +1,7 @@
 """Tables of rows, in memory or read part by part, behind one interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, listing, warn
 from shiftkit.data.decoding import note_encoding
+from shiftkit.data.frames import as_frame, from_arrow, is_foreign_frame, to_arrow, typed_column, typed_frame, unmasked
 from shiftkit.data.places import Origin, column_of, find_column, origin_of
-from shiftkit.data.sparse import frame_of
 from shiftkit.parallel.tasks import run
 
 BLOCK_ROWS = 65_536  # PyArrow's own size of a batch.
@@ -87,7 +86,8 @@ class Table(ABC):
 
 
 def _taken(part: Part, positions: Array) -> list[pd.DataFrame]:
-    result, start = [], 0
+    result = []
+    start = 0
     for frame in part.frames():
         first, last = np.searchsorted(positions, [start, start + len(frame)])
         result.append(frame.take(positions[first:last] - start))
@@ -100,7 +100,8 @@ def _taken(part: Part, positions: Array) -> list[pd.DataFrame]:
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Frames end to end. Where they come from several files, the label of each row names its file."""
     whole = pd.concat(frames)
-    if len(set(names := [origin_of(frame).file for frame in frames])) > 1:
+    names = [origin_of(frame).file for frame in frames]
+    if len(set(names)) > 1:
         files = pd.Categorical(names).repeat([len(frame) for frame in frames])
         whole.index = pd.MultiIndex.from_arrays([whole.index, files], names=["row", "file"])
     return whole
@@ -109,8 +110,13 @@ def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 class MemoryTable(Table):
     """A pandas frame as a Table."""
 
-    def __init__(self, frame: pd.DataFrame, name: str = "the rows") -> None:
-        self.frame, self.origin = frame, origin_of(frame)
+    given: pd.DataFrame | None = None
+    """The cells as they came, where those of `frame` were given other types."""
+
+    def __init__(self, frame: pd.DataFrame, name: str = "the rows", *, given: pd.DataFrame | None = None) -> None:
+        self.frame = frame
+        self.given = given
+        self.origin = origin_of(frame)
         self.name = self.origin.file or name
         self.columns = list(frame.columns)
 
@@ -127,10 +133,22 @@ class MemoryTable(Table):
         yield self.frame.iloc[start : start + BLOCK_ROWS]
 
     def only(self, columns: Sequence[str]) -> "MemoryTable":
-        return self if list(columns) == self.columns else MemoryTable(self.frame[list(columns)], self.name)
+        names = list(columns)
+        if names == self.columns:
+            return self
+        return MemoryTable(self.frame[names], self.name, given=None if self.given is None else self.given[names])
+
+    def with_column(self, name: str, values: pd.Series) -> "MemoryTable":
+        """The table with values from `per_row` as a column, which keeps the codes of their value labels."""
+        frame = self.frame.copy(deep=False)
+        frame[name] = values.array
+        codes = (origin_of(values).codes or {}).get(str(values.name))
+        if codes:
+            frame = self.origin._replace(codes={**(self.origin.codes or {}), name: codes}).mark(frame)
+        return MemoryTable(frame, self.name)
 
     def batches(self) -> Iterator[pa.Table]:
-        cells = pa.Table.from_pandas(self.frame, preserve_index=False, nthreads=1).replace_schema_metadata()
+        cells = to_arrow(self.frame if self.given is None else self.given)
         return (cells.slice(start, BLOCK_ROWS) for start in range(0, len(self), BLOCK_ROWS))
 
     def load(self) -> pd.DataFrame:
@@ -140,100 +158,147 @@ class MemoryTable(Table):
         return self.frame if len(positions) == len(self) else self.frame.take(positions)
 
 
+Change = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+def mapped(table: Table, change: Change, origin: Origin | None = None) -> Table:
+    """A table whose cells are changed: at once if it is in memory, and otherwise as each block is read.
+
+    The change keeps the rows and the names, and must take a frame that has only some of the columns.
+    """
+    if isinstance(table, MemoryTable):
+        return MemoryTable(change(table.frame), table.name)
+    return _MappedTable(table, change, origin or table.origin)
+
+
+class _MappedTable(Table):
+    def __init__(self, table: Table, change: Change, origin: Origin) -> None:
+        self.table = table
+        self.change = change
+        self.origin = origin
+        self.name = table.name
+        self.columns = table.columns
+        self.shared = table.shared
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def parts(self) -> list[Part]:
+        return [Part(each.start, each.stop, partial(_changed, self.change, each.frames)) for each in self.table.parts()]
+
+    def only(self, columns: Sequence[str]) -> Table:
+        return _MappedTable(self.table.only(columns), self.change, self.origin)
+
+    def batches(self) -> Iterator[pa.Table]:
+        return self.table.batches()
+
+    def load(self) -> pd.DataFrame:
+        return self.change(self.table.load())
+
+    def take(self, positions: Array) -> pd.DataFrame:
+        return self.change(self.table.take(positions))
+
+
+def _changed(change: Change, frames: Callable[[], Iterator[pd.DataFrame]]) -> Iterator[pd.DataFrame]:
+    return map(change, frames())
+
+
 def is_dask_frame(rows: Any) -> bool:
     return hasattr(type(rows), "to_delayed") and getattr(rows, "ndim", 0) == 2 and hasattr(rows, "columns")
 
 
 def as_table(rows: Any, name: str) -> Table:
-    """A pandas, polars or Dask frame, an array or a Table, as a Table with at least one row."""
+    """A frame of pandas, Dask or any library that offers Arrow's stream, an array or a Table, with at least one row."""
     if is_dask_frame(rows):
         from shiftkit.data.dask_frames import DaskTable
 
         rows = DaskTable(rows, name)
-    table = rows.working() if isinstance(rows, Table) else MemoryTable(as_frame(rows, name), name)
-    if not len(table) or not table.columns:
-        raise ShiftkitError(f"There are no {'columns' if len(table) else 'rows'} in {table.name}.")
+    table = rows.working() if isinstance(rows, Table) else memory_table(as_frame(rows, name), name)
+    if not len(table):
+        raise ShiftkitError(f"There are no rows in {table.name}.")
+    if not table.columns:
+        raise ShiftkitError(f"There are no columns in {table.name}.")
     note_encoding(table.origin)
     return table
 
 
-def as_frame(rows: Any, name: str) -> pd.DataFrame:
-    if sparse.issparse(rows):
-        rows = frame_of(rows, name)
-    if isinstance(rows, str) or hasattr(rows, "__fspath__"):
-        raise ShiftkitError(f'Give rows as {name}, not the name of a file: shiftkit.read("{rows}") reads one.')
-    if hasattr(rows, "to_pandas"):
-        rows = rows.to_pandas()
-    if isinstance(rows, pd.Series):
-        rows = rows.to_frame("x0" if rows.name is None else rows.name)
-    try:
-        if isinstance(rows, pd.DataFrame | Mapping):
-            frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
-        else:
-            array = _unmasked(rows, object if isinstance(rows, list | tuple) else None)
-            frame = pd.DataFrame(array, copy=False)
-            frame = frame if array.dtype.names else frame.add_prefix("x")
-    except ValueError as error:
-        raise ShiftkitError(f"Cannot read {name} as a table of rows and columns: {error}") from error
-    frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise ShiftkitError(f'The column name "{twice}" stands twice in {name}. Rename one.')
-    for column in frame.columns[frame.dtypes == "object"]:
-        if not isinstance(next(iter(frame[column]), ""), str):
-            frame[column] = frame[column].infer_objects()
-    return frame
-
-
-def _unmasked(values: Any, dtype: Any = None) -> Array:
-    """An array in which what was masked is missing. NumPy would hand over whatever lies under the mask."""
-    if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
-        values = np.ma.stack(values)
-    if not np.ma.isMaskedArray(values):
-        return np.asarray(values, dtype)
-    if names := values.dtype.names:
-        return np.asarray(pd.DataFrame({name: _unmasked(values[name]) for name in names}).to_records(index=False))
-    if not np.ma.is_masked(values):
-        return np.asarray(values)
-    return np.ma.filled(values.astype(np.float64 if values.dtype.kind in "biuf" else object), np.nan)
+def memory_table(frame: pd.DataFrame, name: str) -> MemoryTable:
+    """A user's frame, typed for computing. It is still written as it came."""
+    typed = typed_frame(frame)
+    return MemoryTable(typed, name, given=None if typed is frame else frame)
 
 
 def per_row(values: Any, table: Table, name: str) -> pd.Series:
     """One value for each row of a table, given as the name of a column or as the values themselves."""
+    columns = per_row_columns(values, table, name)
+    if len(columns) != 1:
+        shape = (len(table), len(columns))
+        raise ShiftkitError(f"Give {name} as one value for each row, not an array of shape {shape}.")
+    return columns[0]
+
+
+def per_row_columns(values: Any, table: Table, name: str) -> list[pd.Series]:
+    """As `per_row`, for values that may have several columns.
+
+    All that is given row by row passes through here, so that its length and its index are checked against the
+    table's, and it keeps its names, the order of its categories and the codes of its value labels.
+    """
     if isinstance(values, str):
-        return table.column(values)
-    indexed = isinstance(values, pd.Series | pd.DataFrame)
-    if hasattr(values, "to_pandas"):
-        values = values.to_pandas()
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    if not isinstance(values, pd.Series):
-        array = _unmasked(values)
-        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-            raise ShiftkitError(f"Give {name} as one value for each row, not an array of shape {array.shape}.")
-        values = pd.Series(array.ravel())
-    elif isinstance(table, MemoryTable) and _reordered(values.index, table.frame.index):
+        return [table.column(values)]
+    has_index = isinstance(values, pd.Series | pd.DataFrame)
+    cells = _as_pandas(values, name)
+    if len(cells) != len(table):
+        raise ShiftkitError(f"{table.name} has {len(table):,} rows, but {name} has {len(cells):,} values.")
+    if isinstance(table, MemoryTable):
+        if has_index:
+            _check_index(cells, table, name)
+        cells = cells.set_axis(table.frame.index)
+    if isinstance(cells, pd.Series):
+        return [typed_column(cells.infer_objects()).rename(str(cells.name or name))]
+    columns = [typed_column(column.infer_objects()) for _, column in cells.items()]
+    if len(columns) == 1:
+        return [columns[0].rename(str(columns[0].name or name))]
+    is_named = has_index or is_foreign_frame(values)
+    return [column.rename(str(column.name) if is_named else name) for column in columns]
+
+
+def _as_pandas(values: Any, name: str) -> pd.Series | pd.DataFrame:
+    if is_foreign_frame(values):
+        return from_arrow(values, name)
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
+        return pd.Series(values)
+    try:
+        # Among text, NumPy would spell a missing value as "nan".
+        has_text = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values)
+        array = unmasked(values, object if has_text else None)
+    except ValueError as error:
+        raise ShiftkitError(f"Give {name} as one value for each row: {error}") from error
+    if array.ndim not in (1, 2):
+        raise ShiftkitError(f"Give {name} as one value for each row, not an array of shape {array.shape}.")
+    return pd.Series(array) if array.ndim == 1 else pd.DataFrame(array)
+
+
+def _check_index(cells: pd.Series | pd.DataFrame, table: MemoryTable, name: str) -> None:
+    """Values are paired with rows by position, which an index can show to be wrong."""
+    ours = table.frame.index
+    theirs = cells.index
+    if theirs.equals(ours):
+        return
+    if theirs.is_unique and set(theirs) == set(ours):
         raise ShiftkitError(
             f"The index of {name} has the rows of {table.name} in another order. Align them with "
             ".loc[X.index], or pass .to_numpy() to match by position."
         )
-    if len(values) != len(table):
-        raise ShiftkitError(f"{table.name} has {len(table):,} rows, but {name} has {len(values):,} values.")
-    if indexed and isinstance(table, MemoryTable) and _other_rows(values.index, table.frame):
-        warn(
-            f"The index of {'a Series' if values.name is None else listing([values.name])} is not that of "
-            f"{table.name}, so it may belong to other rows. They were paired by position. If that is meant, "
-            "pass .to_numpy()."
-        )
-    values = values.infer_objects().rename(name if not values.name else str(values.name))
-    return values.set_axis(table.frame.index) if isinstance(table, MemoryTable) else values
-
-
-def _other_rows(index: pd.Index, frame: pd.DataFrame) -> bool:
-    """Rows that came as an array have no index of the user's."""
-    unnamed = frame.columns[0].startswith("x0") and frame.index.equals(pd.RangeIndex(len(frame)))
-    return not (unnamed or index.equals(frame.index))
-
-
-def _reordered(ours: pd.Index, theirs: pd.Index) -> bool:
-    return len(ours) == len(theirs) and not ours.equals(theirs) and ours.is_unique and set(ours) == set(theirs)
+    came_as_array = table.columns[0].startswith("x0") and ours.equals(pd.RangeIndex(len(ours)))
+    if came_as_array:
+        return
+    if isinstance(cells, pd.DataFrame):
+        what = listing(cells.columns, 3)
+    else:
+        what = "a Series" if cells.name is None else listing([cells.name])
+    warn(
+        f"The index of {what} is not that of {table.name}, so it may belong to other rows. They were paired by "
+        "position. If that is meant, pass .to_numpy()."
+    )

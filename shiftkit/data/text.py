@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2.") else pd.StringDtype("pyarrow", np.nan)
 """What pandas 3 calls `str`."""
+LARGEST_EXACT = 2**53
+"""Beyond it, floats skip whole numbers."""
 _PROBED = 20
 """Cells that are cast first: Arrow takes long over a column that it fails on."""
 _parsed: dict[int, pa.ChunkedArray] = {}
@@ -24,14 +26,25 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def to_frame(cells: pa.Table, index: pd.Index) -> pd.DataFrame:
+    """A file's cells as a frame. Whole numbers of which some are missing become floats, unless that rounds them."""
     if cells.num_columns and all(kind == pa.float64() for kind in cells.schema.types):  # Half of the cost is spared.
         return pd.DataFrame(
             np.array([column.to_numpy() for column in cells.columns]).T, index, cells.column_names, copy=False
         )
     types = {pa.string(): TEXT, pa.large_string(): TEXT}
     frame = cells.to_pandas(use_threads=False, ignore_metadata=True, types_mapper=types.get)
+    for name, column in zip(cells.column_names, cells.columns, strict=True):
+        if column.null_count and _is_rounded_by_floats(column):
+            exact = pd.UInt64Dtype() if column.type == pa.uint64() else pd.Int64Dtype()
+            frame[name] = column.to_pandas(types_mapper={column.type: exact}.get)
     frame.index = index
     return frame
+
+
+def _is_rounded_by_floats(column: pa.ChunkedArray) -> bool:
+    if column.type not in (pa.int64(), pa.uint64()):
+        return False
+    return any(abs(end or 0) > LARGEST_EXACT for end in pc.min_max(column).as_py().values())
 
 
 def end_to_end(cells: pa.Array | pa.ChunkedArray) -> bytes:

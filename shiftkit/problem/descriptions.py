@@ -52,6 +52,23 @@ trim : float, optional
     A cap on importance (the weight before any design weight), as a multiple of its mean. Above 1.
 max_weight : float, optional
     A cap on the final weight, design weight included, as a multiple of the mean weight. Above 1.
+outcome_model : str, estimator or None
+    A learner that predicts the outcome from the features, to correct what the weights leave against target rows
+    (the doubly robust estimate). "auto" is the default learner for that, and None the weights alone.
+variance : {"linearised", "jackknife", "bootstrap"}
+    How standard errors are found. The last two fit the weights anew in each replicate.
+replicate_count : int, optional
+    The most replicates for those two. Left out, 250, or 50 for a long table or against target rows.
+replicate_weights : str, list of str or table, optional
+    Replicate weights that came with the rows: names of columns, as in ``"repwt*"``, or a column for each replicate.
+replicate_scale : float or sequence of float, optional
+    What the replicates' squared deviations are multiplied by. Left out, the jackknife's factor or the bootstrap's,
+    whichever they look like.
+replicate_centre : {"mean", "full"}, optional
+    What the replicates' deviations are from: their own mean (the default), or the full sample's figure, as with
+    ``mse=TRUE`` in R.
+level : float
+    The confidence level of the intervals.
 random_state : int, RandomState, Generator or None
     The seed of everything that is drawn at random. The same seed gives the same result.
 n_jobs : int, optional

@@ -6,6 +6,7 @@ A new one is declared here, described in `descriptions.py`, and read from `Probl
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from numbers import Real
 from typing import Any, TypedDict, TypeVar, cast
 
 from shiftkit.base.errors import ShiftkitError
@@ -54,6 +55,16 @@ def with_one_name(settings: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
+def refuse_values_as_weights(weights: Any) -> None:
+    """In most libraries `weights=` takes a column. Here it names a method, or lists several."""
+    is_column = isinstance(weights, list | tuple) or bool(getattr(weights, "shape", ()))
+    if is_column and (getattr(weights, "ndim", 1) > 1 or any(isinstance(each, Real) for each in weights)):
+        raise ShiftkitError(
+            'weights= names the method that finds the weights, such as "auto". Give weights that came with the rows '
+            "as sample_weight=."
+        )
+
+
 def takes(settings: type) -> Callable[[F], F]:
     """Spell out a function's `**settings` in its signature and its docstring, and refuse any other."""
 
@@ -64,8 +75,11 @@ def takes(settings: type) -> Callable[[F], F]:
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            signature.bind(*args, **kwargs)
-            return function(*args, **(kwargs if is_constructor else with_one_name(kwargs)))
+            arguments = signature.bind(*args, **kwargs).arguments
+            if is_constructor:
+                return function(*args, **kwargs)
+            refuse_values_as_weights(arguments.get("weights"))
+            return function(*args, **with_one_name(kwargs))
 
         vars(checked)["__signature__"] = signature
         return cast(F, described(checked))
