@@ -17,7 +17,7 @@ from shiftkit.parallel.tasks import run
 from shiftkit.problem.problem import posed
 from shiftkit.problem.settings import ModelSettings, Names, takes
 from shiftkit.strategies.options import options_of
-from shiftkit.strategies.registry import registry
+from shiftkit.strategies.registry import default_for, registry
 from shiftkit.strategies.specs import resolve, spec_of
 from shiftkit.testing.benchmarking import samples
 from shiftkit.testing.benchmarking.result import NAMES, Benchmark
@@ -46,33 +46,68 @@ def benchmark(
 ) -> Benchmark:
     """Bias a labelled table in known ways, and score every weight estimator, learner and combiner against the truth.
 
-    Each of `shifts` (step, ramp, logistic, or also bell) draws `repeats` sources of up to `rows` rows, on random
-    columns. With `split`, the levels of that column are the sources, and only the loss can be judged. Candidates
-    see twice as many unlabelled rows of the population. Left out, `weights` are all that are installed and can
-    use such rows. `weigh` describes the other options.
+    Parameters
+    ----------
+    X : table
+        Labelled rows, which stand for the population.
+    y : str or array
+        The label.
+    weights : str, WeightEstimator or a list of them, optional
+        Left out, all that are installed and can use unlabelled rows of the population.
+    learners, combiners : str, object or a list of them
+        Each is tried with each weight estimator.
+    shifts : list of {"step", "ramp", "logistic", "bell"}, optional
+        How rows are selected, on random columns. Left out, the first three.
+    split : str, optional
+        In place of `shifts`, a column whose levels are the sources. Only the loss can then be judged.
+    repeats : int, default 3
+        Sources for each shift; three times as many with `split`.
+    rows : int, default 1000
+        The most rows in a source. Candidates see twice as many unlabelled rows of the population.
+    task : {"regression", "classification"}, optional
+        Left out, it follows from the label.
+
+    Returns
+    -------
+    Benchmark
+
+    Examples
+    --------
+    >>> benchmark(table, "spend", ["ulsif", "my-idea"], shifts=["ramp"]).frame  # doctest: +SKIP
     """
     if not all(isinstance(each, Integral) for each in (repeats, rows)) or repeats < 1 or rows < samples.FEWEST_ROWS:
         raise ShiftkitError(f"A benchmark needs at least 1 repeat and {samples.FEWEST_ROWS} rows, as whole numbers.")
     if split and shifts:
         raise ShiftkitError(f"Rows are either selected by a shift or parted by {flag('split')}. Give one of them.")
-    table, learners = in_memory(X), _listed(learners)
+    table = in_memory(X)
+    learners = _listed(learners)
     task = choose_task(table, y, task, learners)
     weights = _installed(task) if weights is None else _listed(weights)
     candidates = _distinct(product(weights, learners, _listed(combiners)))
     split = split and table.find(split)
     with posed(
-        table, y, None, "uniform", _listed(split), random_state=random_state, n_jobs=n_jobs, **settings
+        table,
+        y,
+        None,
+        default_for("equal-weights"),
+        _listed(split),
+        random_state=random_state,
+        n_jobs=n_jobs,
+        **settings,
     ) as problem:
-        encoder, label = problem.encoder(), problem.label
+        encoder = problem.encoder()
+        label = problem.label
         if label is None or label == split:
             raise ShiftkitError("The label cannot split the table: choose another column.")
         if not encoder.columns:
             raise ShiftkitError(f"No column of {table.name} can serve as a feature.")
         every = Rows(problem.table, encoder).sample(_TABLE_ROWS, problem.seed)
-    rng, shifts = np.random.default_rng(problem.seed), [] if split else _listed(shifts) or ["step", "ramp", "logistic"]
+    rng = np.random.default_rng(problem.seed)
     if split:
+        shifts = []
         draws = list(samples.split(every.column(split), rows, 3 * repeats, rng))
     else:
+        shifts = _listed(shifts) or ["step", "ramp", "logistic"]
         draws = list(samples.selected(every.X, every.features, shifts, rows, repeats, rng))
     # A column keeps the kind that it has in the whole table, whatever a small sample of it looks like.
     levels = [column.name for column in encoder.columns if column.levels is not None]
@@ -85,25 +120,30 @@ def benchmark(
     scores = _scores(trials, candidates, n_jobs)
     scores.insert(1, "shift", [draws[at].name for at in scores["sample"]])
     stated = {"label": label, "task": task, "shifts": shifts, "split": split, "repeats": repeats, "rows": rows}
-    return Benchmark(scores, stated | {"seed": problem.seed})
+    return Benchmark(scores, stated | {"seed": problem.seed}, problem.warnings)
 
 
 def _scores(trials: Sequence[Trial], candidates: dict[tuple[str, ...], Candidate], n_jobs: int | None) -> pd.DataFrame:
     """Each candidate in each trial, with its loss over that of its own learner without weights."""
-    baselines = _distinct(("uniform", candidate.learner, "unweighted") for candidate in candidates.values())
+    equal_weights = default_for("equal-weights")
+    no_correction = default_for("no-correction")
+    baselines = _distinct((equal_weights, candidate.learner, no_correction) for candidate in candidates.values())
     every = candidates | baselines
     tasks = [partial(trial.score, candidate) for trial in trials for candidate in every.values()]
     scored = dict(zip(product(range(len(trials)), every), run(tasks, n_jobs, "Benchmarking"), strict=True))
     records = []
     for at, names in product(range(len(trials)), candidates):
-        score, baseline = scored[at, names], scored[at, ("uniform", names[1], "unweighted")]["loss"]
+        score = scored[at, names]
+        baseline = scored[at, (equal_weights, names[1], no_correction)]["loss"]
         ratio = score["loss"] / baseline if baseline > 0 else np.nan
         records.append({"sample": at, **dict(zip(NAMES, names, strict=True)), "loss_ratio": ratio, **score})
     return pd.DataFrame(records)
 
 
 def _listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _distinct(combinations: Any) -> dict[tuple[str, ...], Candidate]:
@@ -112,7 +152,9 @@ def _distinct(combinations: Any) -> dict[tuple[str, ...], Candidate]:
     if not candidates:
         raise ShiftkitError("Give at least one weight estimator, one learner and one combiner.")
     for weights, learner, combiner in candidates.values():
-        resolve("weights", weights), resolve("learner", learner), resolve("combiner", combiner)
+        resolve("weights", weights)
+        resolve("learner", learner)
+        resolve("combiner", combiner)
     return candidates
 
 
