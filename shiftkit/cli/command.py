@@ -22,17 +22,29 @@ Heading = Literal[
 
 
 class Option(click.Option):
-    """An option that has a section of the help, and that may be of use only beside one of some others."""
+    """An option that has a section of the help.
 
-    def __init__(self, *args: Any, section: Heading = "What to ask", needs: Sequence[str] = (), **settings: Any):
+    `needs` lists flags, without any of which this one does nothing and says so. `names_columns` has a job file check
+    its value against the tables before any work.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        section: Heading = "What to ask",
+        needs: Sequence[str] = (),
+        names_columns: bool = False,
+        **settings: Any,
+    ) -> None:
         super().__init__(*args, **settings)
         self.section = section
         self.needs = needs
+        self.names_columns = names_columns
 
 
-def option(*names: str, section: Heading = "What to ask", needs: Sequence[str] = (), **settings: Any) -> Any:
-    """As `click.option`. `needs` lists flags, without all of which this one does nothing and says so."""
-    return click.option(*names, cls=Option, section=section, needs=needs, **settings)
+def option(*names: str, **settings: Any) -> Any:
+    """As `click.option`, with the further settings of `Option`."""
+    return click.option(*names, cls=Option, **settings)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:

@@ -129,6 +129,7 @@ def estimate(label: str | None, **given: Any) -> None:
 @options.keyed(
     "--floor",
     parse=values.floor,
+    check=values.floors,
     metavar="[METRIC=]VALUE",
     help=f"If an estimate is worse, exit with status {BELOW_FLOOR}. May be repeated.",
 )

@@ -55,7 +55,7 @@ def fit(label: str, weights: str, learner: str, combiner: str, intervals: bool, 
 @click.argument("model", type=MODEL)
 @click.argument("rows", type=options.PATH)
 @options.output(Output(), "Left out, the rows go to standard output.", default="-")
-@options.column("--name", default="prediction", show_default=True, section="Output", help="Of the new column.")
+@option("--name", metavar="COL", default="prediction", show_default=True, section="Output", help="Of the new column.")
 @option("--probabilities", is_flag=True, help="Add a column for the probability of each class.")
 @option(
     "--interval",

@@ -1,6 +1,6 @@
 """Options that several commands share. Each is declared once, so that it means the same in all of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +29,11 @@ OF_TARGET_ROWS = {
 
 
 class Spec(click.types.StringParamType):
-    """The type of an option that names a plugin."""
+    """The type of an option that names a plugin, or else is one of `words`."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: Kind, words: Sequence[str] = ()) -> None:
         self.kind = kind
+        self.words = words
 
 
 def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -45,9 +46,9 @@ def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, st
     return complete
 
 
-def spec(flag: str, kind: Kind, **settings: Any) -> Any:
+def spec(flag: str, kind: Kind, words: Sequence[str] = (), **settings: Any) -> Any:
     """An option that takes a plugin's name, with any options of that plugin."""
-    return option(flag, metavar="SPEC", type=Spec(kind), shell_complete=completer(kind), **settings)
+    return option(flag, metavar="SPEC", type=Spec(kind, words), shell_complete=completer(kind), **settings)
 
 
 def component(kind: Kind, *defaults: str, many: bool = False) -> Any:
@@ -63,23 +64,28 @@ def component(kind: Kind, *defaults: str, many: bool = False) -> Any:
     )
 
 
-def keyed(*names: str, parse: Callable[[str], values.Keyed], **settings: Any) -> Any:
+def keyed(
+    *names: str,
+    parse: Callable[[str], values.Keyed],
+    check: Callable[[values.Keyed], values.Keyed] = dict,
+    **settings: Any,
+) -> Any:
     """An option that may be repeated, and that a job file may give as a table. Its value is one dict, or None."""
 
     def merge(_context: click.Context, _parameter: click.Parameter, given: tuple[values.Keyed, ...]) -> Any:
         return values.merged(given) or None
 
-    return option(*names, type=values.Table(parse), multiple=True, callback=merge, **settings)
+    return option(*names, type=values.Table(parse, check), multiple=True, callback=merge, **settings)
 
 
 def column(*names: str, **settings: Any) -> Any:
     """An option that names one column."""
-    return option(*names, metavar="COL", **settings)
+    return option(*names, metavar="COL", names_columns=True, **settings)
 
 
 def columns(*names: str, **settings: Any) -> Any:
     """An option that names several columns, with commas or repeated. `Step.names` reads it."""
-    return option(*names, metavar="A,B", multiple=True, **settings)
+    return option(*names, metavar="A,B", multiple=True, names_columns=True, **settings)
 
 
 features: Decorator = together(
@@ -98,6 +104,7 @@ features: Decorator = together(
     keyed(
         "--recode",
         parse=values.recode,
+        check=values.recode,
         metavar="RULE",
         section="Columns",
         help="Merge or rename levels, or cut numbers into bands, in the rows and the figures alike: "
@@ -261,6 +268,14 @@ trust: Decorator = option(
     needs=["--model"],
     help="A type of your own that the model file holds.",
 )
+jobs: Decorator = option(
+    "--jobs",
+    "n_jobs",
+    type=int,
+    metavar="N",
+    section="Running",
+    help="Tasks to run at once; -1 uses every core.  [default: 1]",
+)
 scheduler: Decorator = option(
     "--scheduler", metavar="ADDRESS", section="Running", help="Run tasks on this Dask scheduler."
 )
@@ -277,14 +292,7 @@ common: Decorator = together(
     option(
         "--sheet", metavar="NAME", section="Reading files", help="The sheet to read in a workbook that has several."
     ),
-    option(
-        "--jobs",
-        "n_jobs",
-        type=int,
-        metavar="N",
-        section="Running",
-        help="Tasks to run at once; -1 uses every core.  [default: 1]",
-    ),
+    jobs,
     scheduler,
     as_json,
 )

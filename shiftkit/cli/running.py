@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,21 @@ class TableFile(File):
 
 
 class Group(click.Group):
-    """Settings for a process that runs one command."""
+    """Settings for a process that runs one command, and a list of the commands in sections."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.sections: dict[str, Sequence[click.Command]] = {}
+
+    def add_section(self, title: str, *commands: click.Command) -> None:
+        self.sections[title] = commands
+        for command in commands:
+            self.add_command(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in self.sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:<10}", each.get_short_help_str(limit=200)) for each in commands])
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Imports make lasting objects, which need not be searched for cycles again and again, nor at exit."""

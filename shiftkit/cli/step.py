@@ -2,10 +2,12 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import astuple
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import click
 
@@ -26,8 +28,30 @@ from shiftkit.problem.settings import Settings
 from shiftkit.targets.target import Target
 from shiftkit.weighing.summary import Result
 
+T = TypeVar("T")
 _SHARED = ("sample_weight", "random_state", "n_jobs", "recode", "within", "max_weight", *Settings.__annotations__)
+_OF_THE_TARGET = (
+    *("moments", "place", "topic", "universe", "target", "partial", "selection", "all_rows", *OF_TARGET_ROWS),
+    *("stream", "encoding", "delimiter", "decimal", "sheet", "database"),
+)
 _LISTS_OF_COLUMNS = ("columns", "ignore", "categorical", "text")
+
+
+class Opened:
+    """The tables and targets that have been read. The steps of a job share them, and so can share a fit."""
+
+    def __init__(self) -> None:
+        self._found: dict[Hashable, tuple[Any, list[str]]] = {}
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave the first time. Its warnings are issued each time, since each step reports its own."""
+        if key not in self._found:
+            with collecting(quiet=True) as warnings:
+                self._found[key] = make(), warnings
+        thing, warnings = self._found[key]
+        for message in warnings:
+            warn(message)
+        return cast(T, thing)
 
 
 class Step:
@@ -38,7 +62,7 @@ class Step:
         self.options = context.params
         self.warnings = warnings
         self._encodings = _encodings(context)
-        self._tables: dict[str, Table] = {}
+        self._opened = context.find_object(Opened) or Opened()
 
     def dialect(self, path: Path) -> Dialect:
         """An encoding for all files leaves out those of the statistics packages, which state their own."""
@@ -52,13 +76,12 @@ class Step:
 
     def table(self, name: str) -> Table:
         """The table of this argument or option."""
-        if name not in self._tables:
-            path = self.options[name]
-            stream = self.options.get("stream", False)
-            if stream is None and name != "target" and isinstance(self.options.get("output"), Folder):
-                stream = True  # So that each part is read by the task that writes it.
-            self._tables[name] = open_table(path, self.dialect(path), stream)
-        return self._tables[name]
+        path = self.options[name]
+        stream = self.options.get("stream", False)
+        if stream is None and name != "target" and isinstance(self.options.get("output"), Folder):
+            stream = True  # So that each part is read by the task that writes it.
+        dialect = self.dialect(path)
+        return self._opened.get((path.resolve(), astuple(dialect), stream), partial(open_table, path, dialect, stream))
 
     def names(self, option: str) -> list[str]:
         """The source's columns that an option lists."""
@@ -70,8 +93,6 @@ class Step:
         given = {name: self.options.get(name) for name in _SHARED}
         for name in _LISTS_OF_COLUMNS:
             given[name] = self.names(name) or None
-        if given["recode"]:
-            given["recode"] = given["recode"].get(values.SPELT, given["recode"])
         return {name: value for name, value in given.items() if value is not None}
 
     @property
@@ -81,6 +102,11 @@ class Step:
         return given | {"replicate_weights": self.names("replicate_weights") or None}
 
     def target(self) -> Target | None:
+        """The target that the options describe."""
+        described = [(name, self.options.get(name)) for name in _OF_THE_TARGET]
+        return self._opened.get(("target", *described), self._target)
+
+    def _target(self) -> Target | None:
         options = self.options
         figures = [self._figures(values.published(given)) for given in options["moments"]]
         moments = sum(figures[1:], figures[0]) if figures else None

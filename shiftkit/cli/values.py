@@ -1,14 +1,13 @@
 """The values of options that are more than one word: lists of names, and tables of them."""
 
 import csv
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 Keyed = dict[str, Any]
-SPELT = ""
 
 
 def names_in(text: str) -> list[str]:
@@ -28,18 +27,20 @@ def specs(given: Sequence[str]) -> list[str]:
 
 
 class Table(click.ParamType):
-    """An option whose value is a nested dict: parsed from text, or given as it is by a job file."""
+    """An option whose value is a nested dict: parsed from text, or given as a table by a job file.
+
+    `parse` is given the text, and `check` the table. Each returns the dict, or raises a ValueError.
+    """
 
     name = "text"
 
-    def __init__(self, parse: Callable[[str], Keyed]) -> None:
+    def __init__(self, parse: Callable[[str], Keyed], check: Callable[[Keyed], Keyed] = dict) -> None:
         self.parse = parse
+        self.check = check
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Keyed:
-        if isinstance(value, Mapping):
-            return dict(value)
         try:
-            return self.parse(value)
+            return self.check(value) if isinstance(value, dict) else self.parse(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
 
@@ -84,9 +85,11 @@ def missing_codes(text: str) -> Keyed:
     return dict.fromkeys(names_in(columns) or ["*"], codes)
 
 
-def recode(text: str) -> Keyed:
-    """COLUMN: NEW=OLD|OLD; NEW=OLD, which the Python functions take too, and read themselves."""
-    return {SPELT: [text]}
+def recode(given: str | Keyed) -> Keyed:
+    """COLUMN: NEW=OLD|OLD; NEW=OLD, or a job file's table."""
+    from shiftkit.data.recodes import read_recodes
+
+    return read_recodes(given)
 
 
 def floor(text: str) -> Keyed:
@@ -96,6 +99,10 @@ def floor(text: str) -> Keyed:
         return {metric: float(value)}
     except ValueError:
         raise ValueError("write VALUE or METRIC=VALUE.") from None
+
+
+def floors(table: Keyed) -> Keyed:
+    return merged(floor(f"{metric}={value}") for metric, value in table.items())
 
 
 class Published(NamedTuple):

@@ -27,8 +27,14 @@ def _check(given: dict[str, Any]) -> None:
 @options.column("--label", section="Columns", help="The label, which is never used as a feature.")
 @options.component("weights", "auto")
 @options.output(Output(), "Write the rows as they came, with their weights.")
-@options.column(
-    "--name", default="shift_weight", show_default=True, section="Output", needs=["--output"], help="Of the new column."
+@option(
+    "--name",
+    metavar="COL",
+    default="shift_weight",
+    show_default=True,
+    section="Output",
+    needs=["--output"],
+    help="Of the new column.",
 )
 @option(
     "--population",

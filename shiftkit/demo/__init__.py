@@ -19,6 +19,7 @@ FILES = {
     "truth.csv": "Labelled shoppers from the whole population, which a user would lack",
     "poll.sav": "Two waves of a poll, with value labels and the wording of its questions",
     "adults.csv": "The census's counts of adults by sex, age, education and region",
+    "poll.toml": "A job file that weighs the poll to them, and writes its tables",
     "cells.csv": "Its counts by district, sex, age and education, with each district's last result",
     "results.csv": "Each district's true share for Blue, which a user would lack",
     "tested.csv": "A credit model's test set, with its scores and who defaulted",
@@ -40,6 +41,8 @@ def write_files(folder: Path, *, overwrite: bool = False) -> None:
     except OSError as error:
         raise ShiftkitError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
+    with replacing(folder / "poll.toml") as stream:
+        stream.write(Path(__file__).with_name("poll.toml").read_bytes())
     for make in _MAKERS:
         for name, table in make(np.random.default_rng(0)).items():
             with replacing(folder / name) as stream:
