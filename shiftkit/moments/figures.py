@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from shiftkit.base import limits
-from shiftkit.base.errors import ShiftkitError, listing, warn
+from shiftkit.base.errors import ShiftkitError, flag, listing, warn
 from shiftkit.data.places import folded
 from shiftkit.moments.totals import ROUNDING
 
@@ -67,6 +67,14 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class NestedFigure(Figure):
+    """The share of a level that is part of broader ones. The source's rows may have either."""
+
+    broader: tuple[str, ...] = ()
+    """What `level` would be with each of them, from the broadest."""
+
+
+@dataclass(frozen=True)
 class ShareTable:
     """The shares of one variable's levels, or of joint cells, which add up to exactly 1."""
 
@@ -119,7 +127,10 @@ def _refuse_repeats(group: list[Figure]) -> None:
     seen = set()
     for figure in group:
         if figure.level in seen:
-            raise ShiftkitError(f'"{figure.subject}" ({figure.detail}) is given twice. {figure.check}')
+            raise ShiftkitError(
+                f'"{figure.subject}" ({figure.detail}) is given twice. {figure.check} If a file has several places, '
+                f"choose one with {flag('place')}."
+            )
         seen.add(figure.level)
 
 

@@ -16,58 +16,38 @@ from shiftkit.moments.conditions import level_warnings
 from shiftkit.moments.figures import Figure
 from shiftkit.moments.matching import Blanks
 from shiftkit.moments.matrix import MomentMatrix
-from shiftkit.moments.naming import with_names
+from shiftkit.moments.naming import as_fine_as_source, with_names
 from shiftkit.moments.terms import NumberTerm, ShareTerm, Subgroup
+
+_TIE_ROWS = 100_000  # They give the share that is tied at a quantile to 0.002.
 
 
 class MomentFunctions:
     """The functions m(z) and their known means M. Position 0 of every vector is the constant."""
 
     def __init__(self, numbers: Sequence[NumberTerm], shares: Sequence[ShareTerm]) -> None:
-        self.numbers, self.shares = list(numbers), list(shares)
+        self.numbers = list(numbers)
+        self.shares = list(shares)
 
     @classmethod
     def bind(cls, figures: Sequence[Figure], source: Rows) -> "MomentFunctions":
-        columns = source.table.columns
-        groups: dict[tuple[str, str], list[Figure]] = defaultdict(list)
-        numbers, blanks = [], _blanks(figures, source)
-        for figure in figures:
-            if figure.statistic == "missing":
-                continue
-            if figure.statistic == "share":
-                groups[figure.variable, figure.where].append(figure)
-            else:
-                names = () if figure.function else (find_column(figure.variable, columns, source.table.name),)
-                numbers.append(NumberTerm(figure, names, Subgroup.parse(figure, columns), blanks=blanks))
-        shares = [ShareTerm.bind(with_names(group, source, blanks), columns, blanks) for group in groups.values()]
-        if blanks and not (numbers or shares):
+        blanks = _blanks(figures, source)
+        functions = cls(_number_terms(figures, source, blanks), _share_terms(figures, source, blanks))
+        if blanks and not functions.terms:
             raise ShiftkitError("The moments say only what is missing. Give at least one mean or one set of shares.")
-        functions = cls(numbers, shares)
         levels = functions._levels
-        for each in functions.terms:
-            each.subgroup = each.subgroup.among(levels)
+        for term in functions.terms:
+            term.subgroup = term.subgroup.among(levels)
         for warning in functions.subgroup_warnings(source):
             warn(warning)
-        means = {(t.columns, t.subgroup): t.figure.value for t in numbers if t.figure.statistic == "mean"}
-        for term in numbers:
-            if term.figure.statistic == "sd":
-                if (term.columns, term.subgroup) not in means:
-                    raise ShiftkitError(f'The standard deviation of "{term.figure.subject}" needs its mean too.')
-                term.centre = means[term.columns, term.subgroup]
-        if quantiles := [term for term in numbers if term.figure.statistic == "quantile"]:
-            sample = source.sample(100_000).frame
-            for term in quantiles:
-                term.settle_ties(sample)
+        _centre_spreads(functions.numbers)
+        _settle_ties(functions.numbers, source)
         return functions
 
     @property
     def _levels(self) -> dict[str, tuple[str, ...]]:
         """For each column, the levels that its first shares are given for."""
-        return {
-            name: tuple(dict.fromkeys(parts))
-            for term in reversed(self.shares)
-            for name, parts in zip(term.columns, zip(*term.cells, strict=True), strict=True)
-        }
+        return {name: tuple(levels) for term in reversed(self.shares) for name, levels in term.levels.items()}
 
     def subgroup_warnings(self, source: Rows) -> list[str]:
         """What the source's rows say against the levels that subgroups name."""
@@ -111,7 +91,8 @@ class MomentFunctions:
         codes = [term.codes(frame, strict) for term in self.shares]
         weights = np.ones(len(frame)) if weights is None else weights
         totals = {at: term for at, term in enumerate(self.numbers) if term.figure.statistic == "total"}
-        adds = {at: inside for at, term in totals.items() if not (inside := ~np.isnan(term.cells(frame))).all()}
+        inside = {at: ~np.isnan(term.cells(frame)) for at, term in totals.items()}
+        adds = {at: rows for at, rows in inside.items() if not rows.all()}
         return MomentMatrix(numbers, offsets, applies, codes, shares, weights, adds=adds)
 
     design = matrix  # Its name in 0.1.
@@ -126,17 +107,58 @@ class MomentFunctions:
                 clean = np.isfinite(np.ones(len(frame)) @ numbers).all()
             if clean and (np.abs(goals) <= 50 * numbers[:1000].std(axis=0)).all():
                 return numbers, goals, {}
-        numbers, applies = np.empty((len(frame), len(goals)), order="F"), {}
+        numbers = np.empty((len(frame), len(goals)), order="F")
+        applies = {}
         for at, term in enumerate(self.numbers):
             numbers[:, at] = term.values(frame) - term.goal
-            if (skipped := np.isnan(numbers[:, at])).any():
-                numbers[skipped, at], applies[at] = 0.0, ~skipped
+            skipped = np.isnan(numbers[:, at])
+            if skipped.any():
+                numbers[skipped, at] = 0.0
+                applies[at] = ~skipped
         return numbers, np.zeros(len(goals)), applies
+
+
+def _number_terms(figures: Sequence[Figure], source: Rows, blanks: Blanks) -> list[NumberTerm]:
+    table = source.table
+    terms = []
+    for figure in figures:
+        if figure.statistic not in ("missing", "share"):
+            names = () if figure.function else (find_column(figure.variable, table.columns, table.name),)
+            terms.append(NumberTerm(figure, names, Subgroup.parse(figure, table.columns), blanks=blanks))
+    return terms
+
+
+def _share_terms(figures: Sequence[Figure], source: Rows, blanks: Blanks) -> list[ShareTerm]:
+    tables: dict[tuple[str, str], list[Figure]] = defaultdict(list)
+    for figure in figures:
+        if figure.statistic == "share":
+            tables[figure.variable, figure.where].append(figure)
+    settled = (as_fine_as_source(with_names(table, source, blanks), source) for table in tables.values())
+    return [ShareTerm.bind(table, source.table.columns, blanks) for table in settled]
+
+
+def _centre_spreads(terms: Sequence[NumberTerm]) -> None:
+    """A standard deviation is met about its published mean."""
+    means = {(term.columns, term.subgroup): term.figure.value for term in terms if term.figure.statistic == "mean"}
+    for term in terms:
+        if term.figure.statistic == "sd":
+            if (term.columns, term.subgroup) not in means:
+                raise ShiftkitError(f'The standard deviation of "{term.figure.subject}" needs its mean too.')
+            term.centre = means[term.columns, term.subgroup]
+
+
+def _settle_ties(terms: Sequence[NumberTerm], source: Rows) -> None:
+    quantiles = [term for term in terms if term.figure.statistic == "quantile"]
+    if quantiles:
+        sample = source.sample(_TIE_ROWS).frame
+        for term in quantiles:
+            term.settle_ties(sample)
 
 
 def _blanks(figures: Sequence[Figure], source: Rows) -> Blanks:
     """The levels that count as missing, each with its column."""
-    table, stated = source.table, (figure for figure in figures if figure.statistic == "missing")
+    table = source.table
+    stated = [figure for figure in figures if figure.statistic == "missing"]
     return tuple((find_column(figure.variable, table.columns, table.name), figure.level) for figure in stated)
 
 

@@ -10,11 +10,15 @@ import pandas as pd
 
 from shiftkit.base import limits
 from shiftkit.base.arrays import Vector
-from shiftkit.base.errors import ShiftkitError, listing, suggestion, warn
+from shiftkit.base.errors import ShiftkitError, flag, listing, suggestion, warn
 from shiftkit.data.cells import with_thousands
 from shiftkit.data.levels import level_text
 from shiftkit.data.numbers import EITHER_MARK, as_text, parse_numbers, to_numbers
-from shiftkit.data.places import column_of, folded, match_column, place
+from shiftkit.data.places import column_of, folded, match_column, origin_of
+from shiftkit.data.places import place as place_of
+from shiftkit.moments.census.figures import figures_of_export
+from shiftkit.moments.census.layouts import is_export
+from shiftkit.moments.choosing import in_universe, of_place, with_variable
 from shiftkit.moments.figures import STATISTICS, Figure
 from shiftkit.moments.published import figures_of_published
 
@@ -38,13 +42,36 @@ _SECTIONS = {
 }
 
 
-def figures_of_any(frame: pd.DataFrame) -> Iterator[Figure]:
-    """Read a table with one figure a row, or else one as it is published."""
+def figures_of_any(
+    frame: pd.DataFrame,
+    *,
+    variable: str | None = None,
+    place: str | None = None,
+    topic: str | int | None = None,
+    universe: str | None = None,
+) -> list[Figure]:
+    """Read a table in any form. The keywords are those of `Moments.from_table`."""
+    file = origin_of(frame).file or "the table"
+    place = None if place is None else level_text(place)
+    if is_export(frame):
+        figures = figures_of_export(frame, variable, place, None if topic is None else str(topic))
+    else:
+        if topic is not None:
+            warn(f"{flag('topic')} does not apply to {file}, which is no export of data.census.gov.")
+        figures = list(_figures_of_plain(of_place(frame, place) if place else frame, variable))
+        figures = with_variable(figures, variable, file) if variable else figures
+    return in_universe(figures, universe, file) if universe else figures
+
+
+def _figures_of_plain(frame: pd.DataFrame, variable: str | None) -> Iterator[Figure]:
+    """Read a table with one figure a row, or else a frequency table or a two-way table."""
     headings = [folded(name) for name in frame.columns]
     listed = [name for name in _COLUMNS if difflib.get_close_matches(name, headings, cutoff=0.8)]
     if "variable" not in listed and len(listed) < 2:
         _check_count(len(frame))
         return figures_of_published(frame)
+    if variable and "variable" not in listed:
+        frame = frame.assign(variable=variable)
     others = {folded(name): name for name in frame.columns if folded(name) in _HEADINGS}
     renamed = {name: _HEADINGS[key] for key, name in others.items() if _HEADINGS[key] not in listed}
     return figures_of_table(frame.rename(columns=renamed) if len({*renamed.values()}) == len(renamed) else frame)
@@ -77,7 +104,7 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
     values = _values(written.mask(is_blank), words)
 
     for at, (variable, level, statistic, where) in enumerate(words.itertuples(index=False)):
-        origin = place(frame, np.arange(len(frame)) == at) if located else ""
+        origin = place_of(frame, np.arange(len(frame)) == at) if located else ""
         whereabouts = origin or f'"{variable}"'
         kind, probability = _statistic(statistic or ("share" if level else "mean"), whereabouts)
         if variable and (is_blank[at] or kind == "missing"):

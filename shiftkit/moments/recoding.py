@@ -11,7 +11,7 @@ from shiftkit.data.levels import level_key, level_text
 from shiftkit.data.places import folded, match_column
 from shiftkit.moments.bands import Band, bands_or_none, parse_band
 from shiftkit.moments.conditions import ORDERINGS, Condition, split_conditions
-from shiftkit.moments.figures import Figure, ShareTable
+from shiftkit.moments.figures import Figure, NestedFigure, ShareTable
 from shiftkit.moments.naming import UNNAMED
 
 Levels = Mapping[str, Sequence[str]]
@@ -51,17 +51,33 @@ def _merged(table: ShareTable, recode: Recode) -> list[Figure]:
     first = table.figures[0]
     if any(figure.joiner != first.joiner for figure in table.figures):
         return list(table.figures)  # Binding to the source names the cell at fault.
+    figures = [_as_broad_as_recode(figure, recode) for figure in table.figures]
     new_levels = {}
     for name in first.cell:
-        levels = list(dict.fromkeys(figure.cell[name] for figure in table.figures))
+        levels = list(dict.fromkeys(figure.cell[name] for figure in figures))
         new_levels[name] = renaming(levels, _levels_for(name, levels, recode), name)
 
     merged: dict[str, Figure] = {}
-    for figure in table.figures:
+    for figure in figures:
         level = (first.joiner or "").join(new_levels[name][old] for name, old in figure.cell.items())
+        if isinstance(figure, NestedFigure):
+            broader = [replace(figure, level=each).cell.items() for each in figure.broader]
+            renamed = ("*".join(new_levels[name].get(old, old) for name, old in cell) for cell in broader)
+            figure = replace(figure, broader=tuple(renamed))
         earlier = merged.get(level, replace(figure, level=level, value=0.0))
         merged[level] = replace(earlier, value=earlier.value + figure.value)
     return list(merged.values())
+
+
+def _as_broad_as_recode(figure: Figure, recode: Recode) -> Figure:
+    """A nested level goes by the broadest one that the recode names."""
+    for level in figure.broader if isinstance(figure, NestedFigure) else ():
+        broad = replace(figure, level=level, broader=())
+        for name, part in broad.cell.items():
+            olds = [old for olds in _levels_for(name, [part], recode).values() for old in olds]
+            if part != figure.cell[name] and level_key(part) in map(level_key, olds):
+                return broad
+    return figure
 
 
 def _levels_for(name: str, levels: Sequence[str], recode: Recode) -> Levels:

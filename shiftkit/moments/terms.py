@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import ShiftkitError, blaming, listing
+from shiftkit.base.errors import ShiftkitError, blaming, flag, listing
 from shiftkit.data.levels import MISSING, UNKNOWN, factorize, level_key
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import find_column, match_column
 from shiftkit.moments.bands import are_bands, no_bands
+from shiftkit.moments.choosing import MOST_LISTED
 from shiftkit.moments.conditions import ORDERINGS, Condition, parse_conditions
 from shiftkit.moments.figures import JOINERS, Figure
 from shiftkit.moments.matching import Blanks, as_it_reads, blanked, holds_numbers, level_codes
 from shiftkit.moments.recoding import advice_on_recode
 
-_MOST_LISTED = 60  # Levels in a message: enough for the states of a country.
 _NOT_NUMBERS = "Give shares of its levels if it holds categories."
 
 
@@ -143,7 +143,7 @@ class ShareTerm:
         if joiner is None or match_column(first.variable, columns):
             name = find_column(first.variable, columns, "the source")
             return cls(figures, (name,), subgroup, [(figure.level,) for figure in figures], blanks)
-        names = tuple(find_column(name.strip(), columns, "the source") for name in first.variable.split(joiner))
+        names = tuple(_column_of_cells(name.strip(), figures, columns) for name in first.variable.split(joiner))
         cells = [tuple(part.strip() for part in figure.level.split(joiner)) for figure in figures]
         for figure, cell in zip(figures, cells, strict=True):
             if len(cell) != len(names):
@@ -177,7 +177,7 @@ class ShareTerm:
         """The message for rows whose levels have no share."""
         message = (
             f'The source has {listing(self._cells_of(frame[is_left_out]))} in "{self.figures[0].subject}", but the '
-            f"figures give shares only for {listing((figure.level for figure in self.figures), _MOST_LISTED)}. "
+            f"figures give shares only for {listing((figure.level for figure in self.figures), MOST_LISTED)}. "
             "Mend the spelling, or add what is left out (a share of 0 takes all weight from its rows)."
         )
         for name, levels in self.levels.items():
@@ -194,7 +194,7 @@ class ShareTerm:
                 continue
             if not (are_bands(levels) and holds_numbers(column)):
                 unused = [level for code, level in enumerate(levels) if code not in codes]
-                message += f" {advice_on_recode(name, strangers[:_MOST_LISTED], unused, levels)}"
+                message += f" {advice_on_recode(name, strangers[:MOST_LISTED], unused, levels)}"
             level = strangers[0]
             return (
                 f'{message} If "{level}" stands for no answer, give it the value missing, and its rows keep '
@@ -223,3 +223,12 @@ class ShareTerm:
         codes = pd.MultiIndex.from_arrays(published).get_indexer(pd.MultiIndex.from_arrays(seen))
         is_missing = (np.array(seen) == MISSING).any(axis=0)
         return np.where(is_missing, MISSING, np.where(codes < 0, UNKNOWN, codes))
+
+
+def _column_of_cells(name: str, figures: Sequence[Figure], columns: Sequence[str]) -> str:
+    """A variable of joint cells that the source lacks may be the table's column of places."""
+    try:
+        return find_column(name, columns, "the source")
+    except ShiftkitError as error:
+        levels = listing(dict.fromkeys(figure.cell.get(name, figure.level) for figure in figures), MOST_LISTED)
+        raise ShiftkitError(f"{error} If its levels are places, choose one with {flag('place')}: {levels}.") from None

@@ -121,20 +121,93 @@ class Moments(Target):
         return moments
 
     @classmethod
-    def from_table(cls, table: Any) -> "Moments":
-        """From a frequency table, a two-way table, or the columns variable, value, level, statistic and where."""
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        variable: str | None = None,
+        place: str | None = None,
+        topic: str | int | None = None,
+        universe: str | None = None,
+    ) -> "Moments":
+        """Take figures from a table in memory.
+
+        Parameters
+        ----------
+        table : DataFrame or Series
+            A frequency table, a two-way table, an export of data.census.gov, or the columns variable, value, level,
+            statistic and where. The results of pandas' `value_counts` and `crosstab` will do.
+        variable : str, optional
+            The source's column that the table describes, if the table does not name it so. Nested or crossed levels
+            take a name each, as in `"sex*age"`. In an export of data.census.gov, `_` in a name's place sums over it.
+        place : str, optional
+            The place to take from a table that has several.
+        topic : str or int, optional
+            The topic to take from an export that has several: words of it, or its number in the list that the error
+            shows.
+        universe : str, optional
+            The cells that are the target, as in `"age>=18"`. The others are left out.
+
+        Returns
+        -------
+        Moments
+
+        Examples
+        --------
+        >>> table = pd.DataFrame({"Group": ["Under 18", "18-64", "65+"], "count": [2000, 6000, 2000]})
+        >>> Moments.from_table(table, variable="age", universe="age>=18").population
+        8000.0
+        """
         frame = as_table(parsing.with_levels_as_columns(table), "the moments").load()
-        return cls._of(list(parsing.figures_of_any(frame)))
+        return cls._of(parsing.figures_of_any(frame, variable=variable, place=place, topic=topic, universe=universe))
 
     @classmethod
-    def read(cls, path: str | PathLike[str], **options: Any) -> "Moments":
-        """From a JSON or TOML file, or from any table that `shiftkit.read` takes, with its options."""
-        if Path(path).suffix.lower() not in (".json", ".toml"):
-            return cls.from_table(reading.read_figures(path, **options))
-        document = reading.read_document(path, options.get("encoding"))
-        table = parsing.table_of_records(parsing.records_of_document(document))
-        table = Origin(str(path), decimal=options.get("decimal")).mark(table)
-        return cls._of(list(parsing.figures_of_any(table)))
+    def read(
+        cls,
+        path: str | PathLike[str],
+        *,
+        variable: str | None = None,
+        place: str | None = None,
+        topic: str | int | None = None,
+        universe: str | None = None,
+        **options: Any,
+    ) -> "Moments":
+        """Read figures from a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A table that `from_table` takes, in any format that `shiftkit.read` does. Or JSON or TOML, with a list of
+            rows or with sections that are named like the arguments of `Moments`.
+        variable : str, optional
+            The source's column that the table describes, if the table does not name it so. Nested or crossed levels
+            take a name each, as in `"sex*age"`. In an export of data.census.gov, `_` in a name's place sums over it.
+        place : str, optional
+            The place to take from a table that has several.
+        topic : str or int, optional
+            The topic to take from an export that has several: words of it, or its number in the list that the error
+            shows.
+        universe : str, optional
+            The cells that are the target, as in `"age>=18"`. The others are left out.
+        **options
+            `encoding`, `delimiter`, `decimal` and `sheet`, as for `shiftkit.read`.
+
+        Returns
+        -------
+        Moments
+
+        Examples
+        --------
+        >>> Moments.read("B01001.csv", variable="sex*age", place="Ohio", universe="age>=18")  # doctest: +SKIP
+        Moments(38 figures on sex*age)
+        """
+        if Path(path).suffix.lower() in (".json", ".toml"):
+            document = reading.read_document(path, options.get("encoding"))
+            table = parsing.table_of_records(parsing.records_of_document(document))
+            table = Origin(str(path), decimal=options.get("decimal")).mark(table)
+        else:
+            table = reading.read_figures(path, **options)
+        return cls.from_table(table, variable=variable, place=place, topic=topic, universe=universe)
 
     def records(self) -> list[dict[str, Any]]:
         """The figures as they were given.

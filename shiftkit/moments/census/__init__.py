@@ -1,0 +1,1 @@
+"""Tables as data.census.gov exports them: `layouts` finds the numbers, and `topics` what they are shares of."""
