@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -43,7 +44,7 @@ _FILLERS = {"age", "aged", "ages", "old", "olds", "of", "a", "per"}
 _UNITS = {"y": "year", "yr": "year", "people": "person", "children": "child", "hr": "hour"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Band:
     low: float
     high: float
@@ -85,15 +86,23 @@ def _bare(level: str) -> tuple[str, tuple[str, ...]]:
     return " ".join(text.split()), tuple(unit)
 
 
+@lru_cache(maxsize=4096)  # Every block of rows asks anew.
 def parse_band(level: str) -> Band | None:
     """The band that a level names, if it names one. A single number is a band of no width."""
     text, unit = _bare(level)
-    if (pair := re.fullmatch(r"([0-9]+) (?:and|or) ([0-9]+)", text)) and float(pair[2]) == float(pair[1]) + 1:
+    pair = re.fullmatch(r"([0-9]+) (?:and|or) ([0-9]+)", text)
+    if pair and float(pair[2]) == float(pair[1]) + 1:
         text = f"{pair[1]}-{pair[2]}"
     for form, takes_low, takes_high in _FORMS:
         if match := re.fullmatch(form, text):
             edges = match.groupdict()
-            return Band(float(edges.get("low", "-inf")), float(edges.get("high", "inf")), takes_low, takes_high, unit)
+            return Band(
+                low=float(edges.get("low", "-inf")),
+                high=float(edges.get("high", "inf")),
+                takes_low=takes_low,
+                takes_high=takes_high,
+                unit=unit,
+            )
     return None
 
 
@@ -129,13 +138,14 @@ def parse_bands(levels: Sequence[str], variable: str) -> list[Band] | None:
     bands = [band for band in _of_one_unit(levels) if band]
     order = sorted(range(len(bands)), key=lambda at: (bands[at].low, bands[at].high))
     for first, second in pairwise(order):
-        lower, upper = bands[first], bands[second]
+        lower = bands[first]
+        upper = bands[second]
         if upper.low < lower.high:
             raise ShiftkitError(f'The bands "{levels[first]}" and "{levels[second]}" of "{variable}" overlap.')
         if upper.low == lower.high == lower.low:
-            upper.takes_low = False
+            bands[second] = replace(upper, takes_low=False)
         elif upper.low - lower.high <= 1 and (lower.low < lower.high or lower.unit == ("year",)):
-            lower.high, lower.takes_high = upper.low, not upper.takes_low
+            bands[first] = replace(lower, high=upper.low, takes_high=not upper.takes_low)
     return bands
 
 

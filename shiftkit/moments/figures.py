@@ -110,17 +110,17 @@ def grouped(given: Iterable[Figure]) -> list[Figure | ShareTable]:
 def _groups(figures: list[Figure]) -> list[list[Figure]]:
     groups: dict[tuple[str, str, str], list[Figure]] = defaultdict(list)
     spellings: dict[str, str] = {}
+    seen = set()
     for figure in figures:
         _check(figure)
         kind = "share" if figure.statistic in SHARES else f"{figure.statistic} {figure.detail}"
-        variable = figure.variable
-        if figure.level:
-            # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
-            first_spelling = spellings.setdefault(folded(variable), variable)
-            if all(other.level != figure.level for other in groups[first_spelling, figure.where, kind]):
-                variable = first_spelling
-        groups[variable, figure.where, kind].append(replace(figure, variable=variable))
-    return [group for group in groups.values() if group]
+        # Shares whose variable is spelt in two ways belong together, unless the first already has this level.
+        spelling = spellings.setdefault(folded(figure.variable), figure.variable) if figure.level else figure.variable
+        if spelling != figure.variable and (spelling, figure.where, kind, figure.level) not in seen:
+            figure = replace(figure, variable=spelling)
+        seen.add((figure.variable, figure.where, kind, figure.level))
+        groups[figure.variable, figure.where, kind].append(figure)
+    return list(groups.values())
 
 
 def _refuse_repeats(group: list[Figure]) -> None:

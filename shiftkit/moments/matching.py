@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftkit.base.arrays import Array
-from shiftkit.data.levels import as_published, factorize, match_levels
+from shiftkit.data.levels import MISSING, as_published, factorize, match_levels
 from shiftkit.data.numbers import MISSING_WORDS, as_text, is_numeric, looks_numeric, parse_numbers, to_numbers
 from shiftkit.data.places import column_of
+from shiftkit.data.text import TEXT, cells_of
 from shiftkit.moments.bands import are_bands, band_codes, parse_bands
 
+_TRIED_ROWS = 1000  # A bound on the work that may be done twice.
 Blanks = tuple[tuple[str, str], ...]
 """Levels that count as missing values, as (column, level)."""
 
@@ -59,5 +62,21 @@ def level_codes(column: pd.Series, levels: Sequence[str]) -> Array:
 
 
 def _by_name(column: pd.Series, levels: Sequence[str]) -> Array:
+    # A few rows show whether it is worth trying the rest.
+    if column.dtype == TEXT and _spelt_as_published(column.iloc[:_TRIED_ROWS], levels) is not None:
+        codes = _spelt_as_published(column, levels)
+        if codes is not None:
+            return codes
     codes, seen = factorize(column)
     return np.asarray(match_levels(seen, levels, merge=False).astype(np.int16)[codes])
+
+
+def _spelt_as_published(text: pd.Series, levels: Sequence[str]) -> Array | None:
+    """The codes, if each cell is missing or is a level to the letter. A look-up is quicker than factorising."""
+    cells = cells_of(text)
+    codes = pc.index_in(cells, pa.array(list(levels), cells.type))
+    if codes.null_count > cells.null_count or "" in levels:
+        return None
+    if codes.null_count:
+        codes = codes.fill_null(MISSING)
+    return np.concatenate([chunk.to_numpy() for chunk in codes.chunks] or [[]], dtype=np.int16, casting="unsafe")

@@ -23,7 +23,8 @@ class MomentMatrices:
     """The matrices of all blocks of some rows: built once if the rows are in memory, else on every pass."""
 
     def __init__(self, functions: MomentFunctions, rows: Rows) -> None:
-        self.functions, self.rows = functions, rows
+        self.functions = functions
+        self.rows = rows
         self._blocks: list[tuple[slice, MomentMatrix]] = []
         self._change: Callable[[MomentMatrix], MomentMatrix] = _unchanged
         self._skips_rows: bool | None = None
@@ -53,7 +54,8 @@ class MomentMatrices:
     def changed(self, change: Callable[[MomentMatrix], MomentMatrix]) -> "MomentMatrices":
         """The same rows, on which `sum` sees `change(matrix)`."""
         result = copy(self)
-        result._blocks, result._change = [(span, change(matrix)) for span, matrix in self._blocks], change
+        result._blocks = [(span, change(matrix)) for span, matrix in self._blocks]
+        result._change = change
         return result
 
     def sum(self, function: Callable[[MomentMatrix], Any]) -> Any:
@@ -65,7 +67,10 @@ class MomentMatrices:
         if self._blocks:
             none = np.empty(0)
             return total(self._each(lambda span, matrix: function(matrix, none if values is None else values[span])))
-        functions, n_rows, change = self.functions, len(self.rows), self._change
+        # Named apart, so that the tasks do not carry the table to the workers.
+        functions = self.functions
+        n_rows = len(self.rows)
+        change = self._change
 
         def visit(block: Rows) -> tuple[bool, Any]:
             matrix = _matrix(functions, n_rows, block)
@@ -89,7 +94,8 @@ class MomentMatrices:
             return matrix.of_rows(function(matrix))
 
         if self._blocks:
-            return np.concatenate(list(self._each(lambda _, matrix: of_rows(matrix))))
+            parts = list(self._each(lambda _, matrix: of_rows(matrix)))
+            return parts[0] if len(parts) == 1 else np.concatenate(parts)
         return self.rows.map(lambda block: of_rows(functions.matrix(block.frame)))
 
     def _each(self, function: Callable[[slice, MomentMatrix], T]) -> Iterator[T]:
@@ -103,5 +109,6 @@ def _unchanged(matrix: MomentMatrix) -> MomentMatrix:
 
 
 def _matrix(functions: MomentFunctions, n_rows: int, block: Rows) -> MomentMatrix:
-    matrix = functions.matrix(block.frame, block.weights / n_rows)
+    weights = np.full(len(block), 1 / n_rows) if block.design_weights is None else block.design_weights / n_rows
+    matrix = functions.matrix(block.frame, weights)
     return matrix if functions.numbers else matrix.merged()

@@ -1,9 +1,11 @@
 """The matrix of moment functions for a block of rows, without ever spelling out its 0/1 columns."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from scipy import sparse
 from shiftkit.base.arrays import Array, Matrix, Vector
 
 _CACHED_NUMBERS = 110_000  # 0.9 MB, to stay within a second-level cache.
+_MOST_KEYS = 2**40  # Times the levels of one more variable, it still fits in 64 bits.
 
 
 @dataclass
@@ -75,8 +78,13 @@ class MomentMatrix:
         sizes = [len(shares) for shares in self.shares]
         codes = np.column_stack(self.codes)
         known = codes >= 0
-        columns = (codes + np.cumsum([0, *sizes[:-1]]))[known]
-        starts = np.r_[0, known.sum(axis=1).cumsum()]
+        columns = codes + np.cumsum([0, *sizes[:-1]])
+        if known.all():
+            columns = columns.ravel()
+            starts = np.arange(len(codes) + 1) * len(sizes)
+        else:
+            columns = columns[known]
+            starts = np.r_[0, known.sum(axis=1).cumsum()]
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(codes), sum(sizes)))
 
     @cached_property
@@ -97,7 +105,7 @@ class MomentMatrix:
 
     def _without_numbers(self, alpha: Vector) -> tuple[Vector, Any]:
         """The part of α that belongs to `numbers`, and the rest of Cα: one number, unless there are shares."""
-        slopes, of_levels = alpha[1 : 1 + len(self.offsets)], alpha[1 + len(self.offsets) :]
+        slopes, of_levels = np.split(alpha[1:], [len(self.offsets)])
         rest = alpha[0] - self.offsets @ slopes
         if self.codes:
             rest = rest + self._indicators @ (of_levels - self._term_totals(of_levels * self._goals))
@@ -161,8 +169,21 @@ class MomentMatrix:
             return np.asarray(of_levels - (of_levels @ members) @ (members.T * self._goals))
 
         across = centred(weighted.T @ self._indicators)
-        levels = (self._indicators.T @ (self._indicators * weights[:, None]).tocsr()).toarray()
+        levels = self._crosstabs(weights)
         return np.block([[weighted.T @ left, across], [across.T, centred(centred(levels).T)]])
+
+    def _crosstabs(self, weights: Vector) -> Matrix:
+        """Levels × levels: the weight of the cells that have both."""
+        sizes = [len(shares) for shares in self.shares]
+        spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+        digits = [codes.astype(np.intp) + 1 for codes in self.codes]  # 0 is for the cells that a term skips.
+        result = np.diag(weights @ self._indicators)
+        for first, second in combinations(range(len(sizes)), 2):
+            shape = sizes[first] + 1, sizes[second] + 1
+            table = np.bincount(digits[first] * shape[1] + digits[second], weights, math.prod(shape))
+            result[spans[first], spans[second]] = table.reshape(shape)[1:, 1:]
+            result[spans[second], spans[first]] = table.reshape(shape)[1:, 1:].T
+        return result
 
     def of_rows(self, of_cells: Array) -> Array:
         """Values of cells, repeated for their rows."""
@@ -187,20 +208,37 @@ class MomentMatrix:
 
     def merged(self) -> "MomentMatrix":
         """The same design with one cell for each combination of levels that occurs."""
-        key, size = np.zeros(len(self.weights), dtype=np.int64), 1
+        sizes = [len(shares) + 1 for shares in self.shares]
+        if not sizes or math.prod(sizes) > len(self.weights):
+            return self._merged_by_hashing()
+        # Counting is faster. A code runs from -1, so each digit of the key is a code plus 1.
+        key = np.zeros(len(self.weights), dtype=np.int32 if len(self.weights) < 2**31 else np.int64)
+        for codes, size in zip(self.codes, sizes, strict=True):
+            key *= size
+            key += codes + 1
+        position = key.astype(np.intp)
+        weights = np.bincount(position, self.weights)
+        occurs = weights > 0 if self.weights.all() else np.bincount(position) > 0
+        distinct = np.flatnonzero(occurs)
+        return replace(
+            self,
+            numbers=self.numbers[: len(distinct)],
+            codes=[digits - 1 for digits in np.unravel_index(distinct, sizes)],
+            weights=np.asarray(weights[distinct], np.float64),
+            cell_of_row=position if occurs.all() else (occurs.cumsum() - 1)[position],
+        )
+
+    def _merged_by_hashing(self) -> "MomentMatrix":
+        key = np.zeros(len(self.weights), dtype=np.int64)
+        n_keys = 1
         for codes, shares in zip(self.codes, self.shares, strict=True):
-            if size > 2**40:
+            if n_keys > _MOST_KEYS:
                 key, distinct = pd.factorize(key)
-                size = len(distinct)
+                n_keys = len(distinct)
             key *= len(shares) + 1
             key += codes
-            size *= len(shares) + 1
-        if size <= len(key):  # Counting is faster than hashing.
-            key -= key.min()
-            occurs = np.bincount(key) > 0
-            cell_of_row, distinct = (occurs.cumsum() - 1)[key], np.flatnonzero(occurs)
-        else:
-            cell_of_row, distinct = pd.factorize(key)
+            n_keys *= len(shares) + 1
+        cell_of_row, distinct = pd.factorize(key)
         example = np.empty(len(distinct), dtype=np.intp)
         example[cell_of_row] = np.arange(len(key))
         weights = np.bincount(cell_of_row, self.weights)

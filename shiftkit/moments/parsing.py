@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ _SYNONYMS = {
     "proportion": "share",
 }
 _QUARTILES = {"q1": 0.25, "median": 0.5, "q2": 0.5, "q3": 0.75}
+_NAMED = (*(statistic for statistic in STATISTICS if statistic != "quantile"), "median", "p25")
 _SECTIONS = {
     "means": "mean",
     "medians": "median",
@@ -99,9 +101,12 @@ def figures_of_table(frame: pd.DataFrame, *, located: bool = True) -> Iterator[F
     _check_count(len(frame))
     written = column_of(frame, "value")
     words = _words(frame)
-    is_blank = (as_text(written).str.lower() == "missing").to_numpy(bool)
-    has_percent_sign = as_text(written).str.contains("%").to_numpy(bool)
-    values = _values(written.mask(is_blank), words)
+    text = as_text(written).tolist()
+    is_blank = [cell.lower() == "missing" for cell in text]
+    has_percent_sign = ["%" in cell for cell in text]
+    values = _values(written.mask(is_blank) if any(is_blank) else written, words)
+    if any(re.fullmatch(EITHER_MARK, cell) for cell in text):
+        values = _with_thousands(written, values, words)
 
     for at, (variable, level, statistic, where) in enumerate(words.itertuples(index=False)):
         origin = place_of(frame, np.arange(len(frame)) == at) if located else ""
@@ -143,26 +148,35 @@ def _values(written: pd.Series, words: pd.DataFrame) -> Vector:
         for at in np.flatnonzero(parse_numbers(written)[1]).tolist():
             variable = words["variable"].iloc[at]
             raise ShiftkitError(f'The figure for "{variable}" should be a number, not "{written.iloc[at]}".')
-    values = to_numbers(written, advice="", one_unit=False).copy()
-    if as_text(written).str.fullmatch(EITHER_MARK).any():
-        may_count = ((words["level"] != "") | (words["statistic"].map(folded) == "population")) & np.isfinite(values)
-        for _, table in words[may_count].groupby(["variable", "where"]):
-            values[table.index] = with_thousands(written.iloc[table.index], values[table.index])
-    return values
+    return to_numbers(written, advice="", one_unit=False)
 
 
-def _statistic(text: str, origin: str) -> tuple[str, float]:
+def _with_thousands(written: pd.Series, values: Vector, words: pd.DataFrame) -> Vector:
+    result = values.copy()
+    may_count = ((words["level"] != "") | (words["statistic"].map(folded) == "population")) & np.isfinite(values)
+    for _, table in words[may_count].groupby(["variable", "where"]):
+        result[table.index] = with_thousands(written.iloc[table.index], values[table.index])
+    return result
+
+
+@cache
+def _statistic_named(text: str) -> tuple[str, float] | None:
+    """The kind of figure and, for a quantile, its probability."""
     name = folded(text)
     name = _SYNONYMS.get(name, name)
     if name in _QUARTILES:
         return "quantile", _QUARTILES[name]
     if match := re.fullmatch(r"(?:p|q|quantile|percentile)?[ :=]*([0-9]*\.?[0-9]+)(%?)", name):
-        fraction = name.startswith("q") and float(match[1]) < 1 and not match[2]
-        return "quantile", float(match[1]) / (1 if fraction else 100)
-    known = [*(statistic for statistic in STATISTICS if statistic != "quantile"), "median", "p25"]
-    if name not in known:
-        raise ShiftkitError(f'There is no statistic "{text}" ({origin}). {suggestion(name, known)}')
-    return name, 0.5
+        is_fraction = name.startswith("q") and float(match[1]) < 1 and not match[2]
+        return "quantile", float(match[1]) / (1 if is_fraction else 100)
+    return (name, 0.5) if name in _NAMED else None
+
+
+def _statistic(text: str, origin: str) -> tuple[str, float]:
+    statistic = _statistic_named(text)
+    if statistic is None:
+        raise ShiftkitError(f'There is no statistic "{text}" ({origin}). {suggestion(folded(text), _NAMED)}')
+    return statistic
 
 
 def _joined(key: Any) -> str:
@@ -221,6 +235,6 @@ def table_of_records(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def _cell(key: str, cell: Any) -> str:
-    if folded(key) == "value" and isinstance(cell, float | np.floating):
+    if isinstance(cell, float | np.floating) and folded(key) == "value":
         return f"{float(cell):.17e}"  # Exact, and never mistaken for thousands.
     return "" if cell is None else level_text(cell)

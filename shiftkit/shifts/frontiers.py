@@ -5,18 +5,29 @@ corners and cells, and gaps of no simple form.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 from scipy.special import expit
 
 from shiftkit.base.arrays import Array, Matrix, Vector
+from shiftkit.base.newton import logistic_derivatives, newton
+from shiftkit.shifts.boxes import empty_boxes
 
 Score = Callable[[Matrix], Vector]
 
-# These sizes keep the search to a few hundredths of a second at 3,000 rows.
-_STRAIGHT_COLUMNS, _BOX_COLUMNS, _CURVED_COLUMNS, _CROSSED_COLUMNS = 60, 16, 12, 5  # Bounds on cost.
-_LEAVES, _NEIGHBOURS, _STEPS = 14, 400, 14  # Bounds on cost, to keep the search under a tenth of a second.
+# Bounds on cost, which keep the search to a few hundredths of a second at 3,000 rows.
+_STRAIGHT_COLUMNS = 60
+_BOX_COLUMNS = 16
+_CURVED_COLUMNS = 12
+_CROSSED_COLUMNS = 5
+_NEIGHBOURS = 400
+_STEPS = 14
+_FLAT = 15  # Log odds beyond which a probability is 0 or 1 in single precision.
+_CACHED_ROWS = 256  # With 400 neighbours, 0.8 MB: within a second-level cache.
+_SETTLED = 0.1  # Twice the gain in log-likelihood that is not worth another step.
+_FREE = 1e-4  # The penalty of an intercept: a prior standard deviation of 100.
 _TILT_PENALTY = 25
 """A prior of 0.2 on the slopes of the tilt, so that it does not take the place of the cut-off."""
 _TELLING = 4
@@ -32,7 +43,7 @@ def frontiers(X: Matrix, in_target: Array, weights: Vector) -> list[Score]:
     return [
         _cut_off(lambda rows: rows[:, straight], X, curved, in_target, weights, penalty=0.02),
         _cut_off(_curves(X, curved), X, curved, in_target, weights, penalty=0.05),
-        _boxes(X, in_target, weights, order[:_BOX_COLUMNS]),
+        empty_boxes(X, in_target, weights, order[:_BOX_COLUMNS]),
         _distance(X[~in_target], straight),
     ]
 
@@ -76,73 +87,61 @@ def _cut_off(
 
     The tilt takes up the target rows that the source stands for, so f can grow as steep as a cut-off is.
     """
-    columns, tilt = (np.column_stack([part - part.mean(axis=0), np.ones(len(X))]) for part in (expand(X), X[:, tilted]))
-    width = columns.shape[1]
-    precision = np.r_[np.full(width - 1, penalty), 1e-4, np.full(len(tilted), _TILT_PENALTY), 1e-4]
-    signs, offset = np.where(in_target, -1.0, 1.0), np.log((weights @ in_target) / (weights @ ~in_target))
+    terms = _with_intercept(expand(X))
+    tilt = _with_intercept(X[:, tilted])
+    width = terms.shape[1]
+    signs = np.where(in_target, -1.0, 1.0)
+    offset = np.log((weights @ in_target) / (weights @ ~in_target))
+    # Single precision is enough to find a step, and twice as fast. The loss that judges it has full precision.
+    jacobian: Array = np.asfortranarray(np.hstack([terms, tilt]), np.float32)
+    single_terms = jacobian[:, :width].copy(order="F")
+    single_weights: Array = weights.astype(np.float32)
 
-    def evaluated(parameters: Vector) -> tuple[float, Vector, Vector]:
-        index = columns @ parameters[:width]
-        odds = offset + tilt @ parameters[width:] + _softplus(index)
-        return float(weights @ _softplus(signs * odds) + precision @ parameters**2 / 2), index, odds
+    @lru_cache(maxsize=1)  # The derivatives are asked for where the loss last was.
+    def index_and_log_odds(key: bytes) -> tuple[Vector, Vector]:
+        parameters = np.frombuffer(key)
+        index = terms @ parameters[:width]
+        return index, offset + tilt @ parameters[width:] + _softplus(index)
 
-    now = np.zeros(len(precision))
-    now[width - 1], now[-1] = -1, -np.log1p(np.exp(-1))
-    loss, index, odds = evaluated(now)
-    for _ in range(_STEPS):
-        chance = expit(odds)
-        jacobian = np.hstack([columns * expit(index)[:, None], tilt])
-        gradient = (weights * (in_target - chance)) @ jacobian - precision * now
-        jacobian *= np.sqrt(weights * chance * (1 - chance))[:, None]
-        step = np.linalg.solve(jacobian.T @ jacobian + np.diag(precision), gradient)
-        for length in (1, 0.3, 0.1, 0.01):
-            if (trial := evaluated(now + length * step))[0] < loss:
-                break
-        if not trial[0] < loss - 0.05:
-            break
-        now, (loss, index, odds) = now + length * step, trial
-    return lambda rows: (expand(rows) @ now[: width - 1]).round(9)
+    def loss(parameters: Vector) -> float:
+        _, log_odds = index_and_log_odds(parameters.tobytes())
+        return float(weights @ _softplus(signs * log_odds))
+
+    def derivatives(parameters: Vector) -> tuple[Matrix, Vector]:
+        index, log_odds = index_and_log_odds(parameters.tobytes())
+        # Products of denormal numbers are many times slower, and add nothing.
+        np.multiply(single_terms, expit(index.clip(-_FLAT).astype(np.float32))[:, None], out=jacobian[:, :width])
+        single_log_odds: Array = log_odds.clip(-_FLAT, _FLAT).astype(np.float32)
+        return logistic_derivatives(jacobian, in_target, single_weights, single_log_odds)
+
+    start = np.zeros(jacobian.shape[1])  # With the two intercepts below, it gives equal weights.
+    start[width - 1] = -1
+    start[-1] = -np.log1p(np.exp(-1))
+    precision = np.r_[np.full(width - 1, penalty), _FREE, np.full(len(tilted), _TILT_PENALTY), _FREE]
+    fit = newton(derivatives, start, penalty=precision, loss=loss, tolerance=_SETTLED, steps=_STEPS)
+    slopes = fit.coefficients[: width - 1]
+    return lambda rows: (expand(rows) @ slopes).round(9)
+
+
+def _with_intercept(columns: Matrix) -> Matrix:
+    return np.asfortranarray(np.column_stack([columns - columns.mean(axis=0), np.ones(len(columns))]))
 
 
 def _softplus(values: Vector) -> Vector:
-    return np.asarray(values.clip(0) + np.log1p(np.exp(-np.abs(values))))
-
-
-def _boxes(X: Matrix, in_target: Array, weights: Vector, columns: Array) -> Score:
-    """How deep a row lies in any leaf of a small tree that holds many target rows and hardly a source row."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_LEAVES, min_samples_leaf=5, random_state=0)
-    tree = model.fit(X[:, columns], in_target, weights).tree_
-    two_valued = [len(np.unique(X[:, at])) <= 2 for at in columns]
-    boxes, open_nodes = [], [(0, list[tuple[int, float, float]]())]
-    while open_nodes:
-        node, faces = open_nodes.pop()
-        # The source rows that the node would hold without a shift, and those that it holds.
-        held, others = tree.value[node, 0] * tree.weighted_n_node_samples[node]
-        expected = others * (weights @ ~in_target) / (weights @ in_target)
-        if expected > 8 + 30 * held:
-            boxes.append(faces)
-        elif tree.children_left[node] >= 0:
-            at = tree.feature[node]
-            steep = 1e3 if two_valued[at] else 1.0  # There is no being nearly in a category.
-            for child, slope in ((tree.children_left[node], -steep), (tree.children_right[node], steep)):
-                open_nodes.append((child, [*faces, (columns[at], tree.threshold[node], slope)]))
-
-    def depth(rows: Matrix) -> Vector:
-        depths = [np.min([slope * (rows[:, at] - cut) for at, cut, slope in faces], axis=0) for faces in boxes]
-        return np.asarray(np.max(depths, axis=0)) if depths else np.zeros(len(rows))
-
-    return depth
+    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
 
 
 def _distance(source: Matrix, columns: Array) -> Score:
     """The squared distance to the nearest source row."""
     marks = source[:: 1 + len(source) // _NEIGHBOURS, columns]
 
+    # |x − m|² is |x|² plus the product of (x, 1) and (−2m, |m|²).
+    right = np.vstack([-2 * marks.T, (marks**2).sum(axis=1)])
+
     def nearest(rows: Matrix) -> Vector:
-        squares = rows[:, columns] @ (-2 * marks.T)
-        squares += (marks**2).sum(axis=1)
-        return np.asarray(squares.min(axis=1) + (rows[:, columns] ** 2).sum(axis=1)).round(9)
+        left = np.column_stack([rows[:, columns], np.ones(len(rows))])
+        runs = (left[start : start + _CACHED_ROWS] for start in range(0, len(left), _CACHED_ROWS))
+        least = np.concatenate([(run @ right).min(axis=1) for run in runs])
+        return np.asarray(least + (rows[:, columns] ** 2).sum(axis=1)).round(9)
 
     return nearest

@@ -17,16 +17,17 @@ _WIDTHS = (0.15, 0.22, 0.32, 0.45, 0.65, 1.0, 2.0)
 
 
 def squared_distances(X: Matrix, centres: Matrix) -> Matrix:
-    squares = X @ (-2 * centres.T)
-    squares += (X * X).sum(axis=1)[:, None]
-    squares += (centres * centres).sum(axis=1)
-    return np.asarray(np.maximum(squares, 0, out=squares))
+    """|x|² − 2 x·c + |c|², as one product."""
+    left = np.column_stack([X, (X * X).sum(axis=1), np.ones(len(X))])
+    right = np.column_stack([-2 * centres, np.ones(len(centres)), (centres * centres).sum(axis=1)])
+    squares = left @ right.T
+    return np.asarray(squares.clip(0, np.inf, out=squares))
 
 
 def gaussian(squares: Array, width: float) -> Array:
     exponent = squares * squares.dtype.type(-0.5 / width**2)
     # Products of denormal numbers are many times slower, and add nothing.
-    return np.asarray(np.exp(np.maximum(exponent, -40, out=exponent), out=exponent))
+    return np.asarray(np.exp(exponent.clip(-40, 0, out=exponent), out=exponent))
 
 
 @dataclass

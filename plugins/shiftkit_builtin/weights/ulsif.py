@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from scipy.linalg import lapack
 
-from shiftkit.plugin import Array, Range, Rows, Shift, Vector, WeightEstimator
+from shiftkit.plugin import Array, Matrix, Range, Rows, Shift, Vector, WeightEstimator
 from shiftkit_builtin.weights.kernels import Gaussians, Trial, gaussian, held_in_and_out, weighted_square
 
 _PENALTIES = 10.0 ** np.arange(-4, 1.1, 0.5)
 """As multiples of the trace of H, which falls by orders of magnitude as kernels narrow."""
 _EQUAL_WEIGHTS_LOSS = -0.5  # ½ − 1.
+_TINY = 1e-100  # Keeps kernels that are 0 everywhere from dividing by 0.
 
 
 @dataclass
@@ -76,7 +78,29 @@ class ULSIF(WeightEstimator):
 
 
 def _solve_for_each(H: Array, h: Array, penalties: Vector) -> Array:
-    """α by fold, centre and penalty. One eigendecomposition a fold serves every penalty."""
-    values, vectors = np.linalg.eigh(H)
-    rotated = vectors.transpose(0, 2, 1) @ h[:, :, None]
-    return np.asarray(vectors @ (rotated / (values.clip(0)[:, :, None] + penalties + 1e-100)))
+    """α by fold, centre and penalty."""
+    return np.array([_solve_with_penalties(square, mean, penalties) for square, mean in zip(H, h, strict=True)])
+
+
+def _solve_with_penalties(H: Matrix, h: Vector, penalties: Vector) -> Matrix:
+    """(H + λI)⁻¹h for each λ. One reduction H = QTQᵀ, with T tridiagonal, serves them all.
+
+    That is the first and cheaper part of an eigendecomposition.
+    """
+    size = len(h)
+    if size == 1:
+        return np.asarray(h[:, None] / (H + penalties + _TINY))
+    packed, diagonal, beside, factors, _ = lapack.dsytrd(H, lower=True)
+    reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def rotated(columns: Matrix, transpose: str) -> Matrix:
+        """Q is the product of these reflectors, and leaves the first row as it is."""
+        rest = lapack.dormqr("L", transpose, reflectors, factors, columns[1:], lwork=columns.shape[1])[0]
+        return np.vstack([columns[:1], rest])
+
+    # The systems for all penalties, end to end, are one tridiagonal system.
+    diagonals = (diagonal + penalties[:, None] + _TINY).ravel()
+    besides = np.tile(np.append(beside, 0), len(penalties))[:-1]
+    sides = np.tile(rotated(h[:, None], "T").ravel(), len(penalties))
+    solutions = lapack.dgtsv(besides, diagonals, besides, sides)[3]
+    return rotated(solutions.reshape(len(penalties), size).T, "N")
