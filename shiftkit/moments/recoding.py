@@ -9,6 +9,7 @@ from dataclasses import replace
 from shiftkit.base.errors import ShiftkitError, flag, listing
 from shiftkit.data.levels import level_key, level_text
 from shiftkit.data.places import folded, match_column
+from shiftkit.data.recodes import as_flag
 from shiftkit.moments.bands import Band, bands_or_none, parse_band
 from shiftkit.moments.conditions import ORDERINGS, Condition, split_conditions
 from shiftkit.moments.figures import Figure, NestedFigure, ShareTable
@@ -221,8 +222,9 @@ def advice_on_recode(name: str, strangers: Sequence[str], unused: Sequence[str],
         new_levels["PUBLISHED LEVEL"] = left
     elif free:
         new_levels["MERGED"] = [*free, "ANOTHER LEVEL"]
-    shown = json.dumps({name: new_levels}, ensure_ascii=False)
-    return f"If levels are to be renamed or merged, use {flag('recode')}, as in recode={shown}."
+    recode = {name: dict(new_levels)}
+    in_python = json.dumps(recode, ensure_ascii=False)
+    return f"To rename or merge levels, use a recode such as {as_flag(recode)} (recode={in_python} in Python)."
 
 
 def _likeness(first: str, second: str) -> float:

@@ -1,59 +1,87 @@
 """Each variable before weighting, after it, and in the target."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Matrix, Vector
 from shiftkit.data.rows import Rows
+from shiftkit.moments.figures import Figure
 from shiftkit.moments.matrix import MomentMatrix
 from shiftkit.shifts.profiles import Profile, profiles_of
 from shiftkit.shifts.shift import Shift
 
-MISSING_LEVEL, UNKNOWN_LEVEL = "(missing)", "(not in source)"
+MISSING_LEVEL = "(missing)"
+UNKNOWN_LEVEL = "(not in source)"
 _SPREAD_ROWS = 10_000  # They give a standard deviation to about 1%.
 
 
-def _with_gaps(table: pd.DataFrame, goal: pd.Series) -> pd.DataFrame:
-    """A gap is the distance of a mean or share from its goal, in the source's standard deviations."""
-    spread = table.pop("spread")
+class _Line(NamedTuple):
+    """One mean or share."""
+
+    variable: str
+    level: str
+    before: float
+    after: float
+    target: float
+    spread: float
+    """The standard deviation in which its imbalance is measured."""
+
+
+def _table(lines: Sequence[_Line], goal: str = "target") -> pd.DataFrame:
+    """A gap is an imbalance: the distance of a mean or share from its goal, in the source's standard deviations."""
+    columns: dict[str, Any] = {name: [getattr(line, name) for line in lines] for name in _Line._fields}
+    for name in ("before", "after", "target", "spread"):
+        columns[name] = np.array(columns[name], dtype=np.float64)
+    spread = columns.pop("spread")
     for moment in ("before", "after"):
-        table[f"gap_{moment}"] = (table[moment] - goal) / spread.where(spread > 0, 1.0)
-    return table
+        columns[f"gap_{moment}"] = (columns[moment] - columns[goal]) / np.where(spread > 0, spread, 1.0)
+    return pd.DataFrame(columns)
 
 
 def balance_of_figures(shift: Shift, weights: Vector) -> pd.DataFrame:
+    moments = shift.moments
+    before, after = _means_of_functions(shift, weights)
+    numbers = zip(before, after, moments.goals, _share_spread(before, moments.goals), strict=True)
+    lines = [_Line(figure.subject, figure.detail, *line) for figure, line in zip(moments.figures, numbers, strict=True)]
+    if moments.numbers:
+        sample = shift.source.sample(_SPREAD_ROWS).frame
+        for at, term in enumerate(moments.numbers):
+            spread = pd.Series(term.values(sample)).std(ddof=0)
+            lines[at] = _as_published(lines[at]._replace(spread=spread), term.figure)
+    return _table(lines)
+
+
+def _means_of_functions(shift: Shift, weights: Vector) -> list[Vector]:
+    """What the source has for each figure, before weighting and after."""
+
     def totals(matrix: MomentMatrix, of_cells: Vector) -> Matrix:
         return np.array([matrix.sums(of_cells), matrix.bases(of_cells)])
 
-    moments, source = shift.moments, shift.source
-    table = pd.DataFrame([(f.subject, f.detail) for f in moments.figures], columns=["variable", "level"])
-    before, after = shift.matrices.sum_with(
-        weights, lambda m, rows: (totals(m, m.weights), totals(m, m.of_cells(rows)))
-    )
-    if not source.in_memory and source.design_weights is not None:  # In that pass, the weights took their place.
+    def both_totals(matrix: MomentMatrix, of_rows: Vector) -> tuple[Matrix, Matrix]:
+        return totals(matrix, matrix.weights), totals(matrix, matrix.of_cells(of_rows))
+
+    before, after = shift.matrices.sum_with(weights, both_totals)
+    if not shift.source.in_memory and shift.source.design_weights is not None:
+        # In that pass, the weights took the place of the design weights.
         before = shift.matrices.sum(lambda matrix: totals(matrix, matrix.weights))
-    for name, (sums, bases) in (("before", before), ("after", after)):
-        table[name] = moments.goals + sums[1:] / np.where(bases[1:] > 0, bases[1:], np.nan)
-    table["target"] = moments.goals
-    table["spread"] = _share_spread(table["before"], table["target"])
-    if moments.numbers:
-        sample = shift.source.sample(_SPREAD_ROWS).frame
-        table.loc[: len(moments.numbers) - 1, "spread"] = [
-            pd.Series(term.values(sample)).std(ddof=0) for term in moments.numbers
-        ]
-    for at, term in enumerate(moments.numbers):
-        # The reader knows a figure as it was published, not as the mean of its function.
-        if term.figure.statistic == "sd":
-            table.loc[at, ["before", "after", "target"]] **= 0.5
-            table.loc[at, "spread"] = table.loc[at, "before"]
-        elif term.figure.statistic == "quantile":
-            table.loc[at, "level"] = f"share below {term.figure.detail} {term.figure.value:g}"
-        elif term.figure.statistic == "total":
-            table.loc[at, "level"] = "total per head"
-    return _with_gaps(table, table["target"])
+    goals = shift.moments.goals
+    return [goals + sums[1:] / np.where(bases[1:] > 0, bases[1:], np.nan) for sums, bases in (before, after)]
+
+
+def _as_published(line: _Line, figure: Figure) -> _Line:
+    """The reader knows a figure as it was published, not as the mean of its function."""
+    if figure.statistic == "sd":
+        before, after, target = np.sqrt(np.clip([line.before, line.after, line.target], 0, None))
+        return line._replace(before=before, after=after, target=target, spread=before)
+    if figure.statistic == "quantile":
+        return line._replace(level=f"share below {figure.detail} {figure.value:g}")
+    if figure.statistic == "total":
+        return line._replace(level="total per head")
+    return line
 
 
 def _share_spread(before: Vector, target: Vector) -> Vector:
@@ -87,12 +115,10 @@ def balance_of_features(source: Rows, weights: Vector, rows_of_target: Rows | No
             rows += _rows_of_feature(_among_known(start), _among_known(end), _among_known(goal))
         else:
             rows += _rows_of_feature(start, end, goal)
-    table = pd.DataFrame(rows, columns=["variable", "level", "before", "after", "target", "spread"])
-    table = table.astype(dict.fromkeys(["before", "after", "target", "spread"], float))
-    return _with_gaps(table, table["target" if rows_of_target else "after"])
+    return _table(rows, "target" if rows_of_target else "after")
 
 
-def _rows_of_feature(before: Profile, after: Profile, target: Profile | None) -> list[tuple[Any, ...]]:
+def _rows_of_feature(before: Profile, after: Profile, target: Profile | None) -> list[_Line]:
     """The mean or each level's share, and the shares of missing values and of new levels where there are any."""
     column = before.column
     start = _lines(before)
@@ -102,4 +128,6 @@ def _rows_of_feature(before: Profile, after: Profile, target: Profile | None) ->
         spreads[0] = column.scale
     levels = [column.line] if column.levels is None else column.levels
     lines = zip([*levels, MISSING_LEVEL, UNKNOWN_LEVEL], start, _lines(after), goal, spreads, strict=True)
-    return [(column.name, *line) for at, line in enumerate(lines) if at < len(levels) or start[at] > 0 or goal[at] > 0]
+    return [
+        _Line(column.name, *line) for at, line in enumerate(lines) if at < len(levels) or start[at] > 0 or goal[at] > 0
+    ]

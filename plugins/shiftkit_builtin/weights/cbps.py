@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator
+from shiftkit.plugin import Matrix, Pooling, Range, Rows, Shift, Vector, WeightEstimator, logistic_derivatives, newton
 from shiftkit_builtin.weights.kernels import inverse_root, weighted_square
 
 _FITTED_ROWS = 50_000  # A slope's standard error is then under 0.01.
 _MOST_LOG_ODDS = 30
-"""Beyond it a chance is 0 or 1 to 13 digits."""
+"""Beyond it a probability is 0 or 1 to 13 digits."""
 
 
 @dataclass
@@ -30,11 +30,15 @@ class CBPS(WeightEstimator):
 
     def fit(self, shift: Shift) -> None:
         small = shift.sample(_FITTED_ROWS)
-        pooling, sides = Pooling.of(small), (small.source, small.target)
+        sides = small.sides
+        pooling = Pooling.of(small)
         if pooling.only_noise:
-            self.intercept_, self.slopes_, self.misfit_ = 0.0, np.zeros(len(small.source.features)), np.nan
+            self.intercept_ = 0.0
+            self.slopes_ = np.zeros(len(small.source.features))
+            self.misfit_ = np.nan
             return
-        X, T = np.vstack([side.X for side in sides]), np.repeat([0.0, 1.0], [len(side) for side in sides])
+        X = np.vstack([side.X for side in sides])
+        T = np.repeat([0.0, 1.0], [len(side) for side in sides])
         weights = np.concatenate([side.weights * n / len(side) for side, n in zip(sides, pooling.sizes, strict=True)])
         centre = np.average(X, axis=0, weights=weights)
         # Uncorrelated columns make the ridge even, and drop those that others repeat.
@@ -59,19 +63,26 @@ class _Model:
     penalty: float
 
     def most_likely(self) -> Vector:
-        from sklearn.linear_model import LogisticRegression
+        """The β of the logistic regression, with no penalty on its intercept."""
 
-        if self.X.shape[1] == 1:
-            return np.log([self.weights @ self.T / (self.weights @ (1 - self.T))])
-        result = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky", tol=1e-8)
-        result.fit(self.X[:, 1:], self.T, self.weights)
-        return np.append(result.intercept_, result.coef_)
+        def loss(beta: Vector) -> float:
+            log_odds = self.X @ beta
+            return float(self.weights @ (np.logaddexp(0, log_odds) - self.T * log_odds))
+
+        def derivatives(beta: Vector) -> tuple[Matrix, Vector]:
+            return logistic_derivatives(self.X, self.T, self.weights, self.X @ beta)
+
+        size = self.X.shape[1]
+        penalty = np.r_[0, np.full(size - 1, self.penalty)]
+        return newton(derivatives, np.zeros(size), penalty=penalty, loss=loss).coefficients
 
     def method_of_moments(self, start: Vector, exact: bool) -> tuple[Vector, float]:
         """The β of least gᵀΣ⁻¹g, with Σ taken at the start, and that least value."""
         from scipy.optimize import least_squares
 
-        X, T, weights = self.X, self.T, self.weights
+        X = self.X
+        T = self.T
+        weights = self.weights
         used = slice(len(start) if exact else 0, None)
 
         def conditions(beta: Vector) -> Vector:

@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from shiftkit.plugin import Array, Matrix, Vector
+from shiftkit.plugin import Array, Matrix, Vector, logistic_derivatives, newton
 
 _FLOOR_SD = 2.0
-"""Of the prior on the log of the least chance, which the data often leave open."""
+"""Of the prior on the log of the least probability of selection, which the data often leave open."""
+_CENTRE_SD = 2.0  # Of the prior on where that probability turns: the index seldom runs further.
+_FREE = 1e-6  # The penalty of the level: a prior standard deviation of 1,000.
+_SETTLED = 0.1  # Twice the gain in log-likelihood that is not worth another step.
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Pool:
 class Odds:
     """The log of importance, from an index η that is linear in some columns.
 
-    It is η itself, as when the target is a tilted source. With `selected` it is minus the log of a chance
+    It is η itself, as when the target is a tilted source. With `selected` it is minus the log of a probability
     floor + expit(−η), as when the source was selected from the target: importance then levels off at both ends.
     """
 
@@ -57,10 +60,11 @@ class Odds:
         ones = np.ones(len(index))
         if not self.selected:
             return self.level + index, ones, ones[:, None]
-        rising, floor = expit(-index - self.centre), np.exp(self.log_floor)
-        chance = floor + rising
-        steepness = rising * (1 - rising) / chance
-        return self.level - np.log(chance), steepness, np.column_stack([ones, steepness, -floor / chance])
+        rising = expit(-index - self.centre)
+        floor = np.exp(self.log_floor)
+        probability = floor + rising
+        steepness = rising * (1 - rising) / probability
+        return self.level - np.log(probability), steepness, np.column_stack([ones, steepness, -floor / probability])
 
     def _parameters(self) -> Vector:
         return np.append(self.slopes, [self.level, self.centre, self.log_floor][: 3 if self.selected else 1])
@@ -71,31 +75,30 @@ class Odds:
 
     def fitted(self, columns: Matrix, pool: Pool, penalty: float, steps: int = 25) -> "Odds":
         """The parameters of least log loss plus ½ penalty × slopes², by Gauss-Newton steps from these."""
-        extra = [1e-6, 0.25, _FLOOR_SD**-2] if self.selected else [1e-6]
-        precision = np.r_[np.full(len(self.slopes), penalty), extra]
-        prior = Odds(0 * self.slopes, selected=self.selected)._parameters()
+        of_link = [_FREE, _CENTRE_SD**-2, _FLOOR_SD**-2] if self.selected else [_FREE]
 
-        def objective(odds: Odds) -> float:
-            return float(pool.losses(odds(columns)).sum() + precision @ (odds._parameters() - prior) ** 2 / 2)
+        def loss(parameters: Vector) -> float:
+            return float(pool.losses(self._at(parameters)(columns)).sum())
 
-        now, loss = self, objective(self)
-        for _ in range(steps):
-            log_ratio, steepness, own = now.of_index(columns @ now.slopes)
-            residuals, curvature = derivatives(pool, log_ratio)
-            jacobian, parameters = np.column_stack([columns * steepness[:, None], own]), now._parameters()
-            gradient = residuals @ jacobian - precision * (parameters - prior)
-            jacobian *= np.sqrt(curvature)[:, None]
-            step = np.linalg.solve(jacobian.T @ jacobian + np.diag(precision), gradient)
-            for length in 0.5 ** np.arange(8):
-                if (lower := objective(trial := now._at(parameters + length * step))) < loss:
-                    now, loss = trial, lower
-                    break
-            if step @ gradient < 0.1 or now is not trial:
-                break
-        return now
+        def information_and_gradient(parameters: Vector) -> tuple[Matrix, Vector]:
+            odds = self._at(parameters)
+            log_ratio, steepness, own = odds.of_index(columns @ odds.slopes)
+            jacobian = np.column_stack([columns * steepness[:, None] if self.selected else columns, own])
+            return logistic_derivatives(jacobian, pool.in_target, pool.weights, log_ratio + pool.offset)
+
+        fit = newton(
+            information_and_gradient,
+            self._parameters(),
+            penalty=np.r_[np.full(len(self.slopes), penalty), of_link],
+            centre=Odds(0 * self.slopes, selected=self.selected)._parameters(),
+            loss=loss,
+            tolerance=_SETTLED,
+            steps=steps,
+        )
+        return self._at(fit.coefficients)
 
 
 def derivatives(pool: Pool, log_ratio: Vector) -> tuple[Vector, Vector]:
     """Each row's gradient and curvature of the log-likelihood."""
-    chance = expit(log_ratio + pool.offset)
-    return pool.weights * (pool.in_target - chance), pool.weights * chance * (1 - chance)
+    probability = expit(log_ratio + pool.offset)
+    return pool.weights * (pool.in_target - probability), pool.weights * probability * (1 - probability)
