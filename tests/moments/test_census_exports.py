@@ -103,13 +103,9 @@ def test_nested_levels_give_joint_cells_or_either_margin(saved, layout):
 
 @pytest.mark.parametrize("layout", [table, transposed, download])
 def test_several_places_are_listed_and_one_can_be_chosen(saved, layout):
-    path = saved(
-        layout(
-            SEX_BY_AGE,
-            {f"{tree} city, Ohio": n for n, tree in enumerate(["Elm", "Oak", "Ash", "Fir", "Yew", "Box"], 1)},
-        )
-    )
-    with pytest.raises(ShiftkitError, match=r'6 places.*--place.*"Elm city, Ohio", "Oak city, Ohio"'):
+    trees = ["Elm", "Oak", "Ash"]
+    path = saved(layout(SEX_BY_AGE, {f"{tree} city, Ohio": n for n, tree in enumerate(trees, 1)}))
+    with pytest.raises(ShiftkitError, match=r'3 places.*--place.*"Elm city, Ohio", "Oak city, Ohio"'):
         Moments.read(path)
     assert Moments.read(path, place="oak").population == 21_000
     with pytest.raises(ShiftkitError, match='no place that "Pine"'):

@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 
 import shiftkit
 from shiftkit import Sample
+from shiftkit_builtin.weights.ulsif import _solve_with_penalties
 
 pytestmark = pytest.mark.filterwarnings("ignore::shiftkit.ShiftkitWarning")
 
@@ -118,3 +119,11 @@ def test_a_model_that_needs_the_importance_of_new_rows_is_stored_as_plain_arrays
     shiftkit.save(model, tmp_path / "m.shiftkit")
     assert shiftkit.read_manifest(tmp_path / "m.shiftkit")["tied_to_versions"] == []
     assert shiftkit.load(tmp_path / "m.shiftkit").predict(target) == pytest.approx(model.predict(target), abs=1e-12)
+
+
+@pytest.mark.parametrize("centres", [1, 2, 30])
+def test_ulsif_solves_for_every_penalty_as_a_direct_solver_does(centres):
+    kernels = np.random.default_rng(0).random((20, centres))
+    H, h, penalties = kernels.T @ kernels, kernels.mean(axis=0), np.array([1e-4, 0.1, 10])
+    direct = [np.linalg.solve(H + penalty * np.eye(centres), h) for penalty in penalties]
+    assert pytest.approx(np.array(direct), rel=1e-6) == _solve_with_penalties(H, h, penalties).T
