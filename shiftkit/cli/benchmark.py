@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from shiftkit.cli import options, printing
+from shiftkit.cli import options
 from shiftkit.cli.command import Command, option
 from shiftkit.cli.running import File, guarded
 
@@ -53,6 +53,8 @@ def _check_plot(given: dict[str, Any]) -> None:
 @options.features
 @options.seed
 @option("--plot", type=File(), metavar="FILE", section="Output", help="Draw the ranking in a .png, .svg or .pdf file.")
+@options.report
+@options.verbose
 @options.common
 @guarded
 def benchmark(label: str, plot: Path | None, **given: Any) -> None:
@@ -76,13 +78,7 @@ def benchmark(label: str, plot: Path | None, **given: Any) -> None:
         )
         if plot:
             _draw(result, plot)
-        if given["as_json"]:
-            printing.show_json(result.to_dict() | {"warnings": step.warnings})
-            return
-        header, *lines = result.lines()
-        printing.show_table(header, lines, numbers_from=3)
-        for line in (*result.notes(), "", result.verdict, *([f"Wrote {plot}"] if plot else [])):
-            printing.show_line(line)
+        step.finish(result.to_dict(), result)
 
 
 def _draw(result: Any, path: Path) -> None:

@@ -30,7 +30,7 @@ def _population(size: int, rng: np.random.Generator) -> pd.DataFrame:
     income = (rng.lognormal(10.1, 0.35, size) * (1 + (age - 18) / 120)).round(-2)
     region = rng.choice(list(_REGIONS), size, p=list(_REGIONS.values()))
     is_member = rng.random(size) < expit((age - 55) / 20)
-    spend = 900 + income / 40 - 0.9 * (age - 45) ** 2 + 150 * is_member + 80 * (region == "South")
+    spend = 900 + income / 40 - 0.6 * (age - 55) ** 2 + 150 * is_member + 80 * (region == "South")
     return pd.DataFrame(
         {
             "age": age.astype(int),
