@@ -12,6 +12,8 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
 extra_css: [site.css]
+extra:
+  polyfills: [search/from-folder.js]  # doctools/site.py writes it.
 
 hooks: [doctools/site.py]
 plugins:
@@ -25,13 +27,15 @@ plugins:
             docstring_options: {warnings: false}
             docstring_section_style: list
             extensions: [doctools/docstrings.py:LiveDocstrings]
-            filters: ["!^_"]
+            # Left out: private names, and what only the renderer calls.
+            filters: ["!^_", "!^(description|has_weights|key_fact_names|scope|sections)$"]
             heading_level: 1
             inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_heading: true
             show_source: false
 

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from typing import Any
 
 import griffe
@@ -28,15 +29,21 @@ class LiveDocstrings(griffe.Extension):
 
 
 def _refreshed(thing: griffe.Function | griffe.Class) -> Any:
-    if not (thing.decorators and thing.docstring):
+    if not thing.docstring:
         return None
     try:
-        live = pkgutil.resolve_name(thing.path)
+        live = pkgutil.resolve_name(thing.path) if thing.decorators else None
     except AttributeError:  # It is there for type checkers alone.
-        return None
+        live = None
     if inspect.isfunction(live) or inspect.isclass(live):
         thing.docstring.value = inspect.getdoc(live) or ""
+    thing.docstring.value = re.sub(r"(?m)^\S.* : .*", _as_prose, thing.docstring.value)
     return live
+
+
+def _as_prose(line: re.Match[str]) -> str:
+    """A type that reads as Python is printed as Python, "array - like". With unbreakable signs it does not."""
+    return line[0].replace("-like", "\N{NON-BREAKING HYPHEN}like").replace(" or ", "\N{NO-BREAK SPACE}or ")
 
 
 def _parameter(live: inspect.Parameter) -> griffe.Parameter:

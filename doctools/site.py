@@ -1,6 +1,7 @@
 """Hooks that make a site of pages which are written to be read as Markdown in a clone."""
 
 import inspect
+import json
 import posixpath
 import re
 from importlib import import_module
@@ -14,6 +15,9 @@ from mkdocs.structure.pages import Page
 ROOT = Path(__file__).parents[1]
 MODULES = ["shiftkit", "shiftkit.plots", "shiftkit.bias", "shiftkit.plugin", "shiftkit.testing"]
 FROM_THE_ROOT = {"README.md": "index.md", "CHANGELOG.md": "changelog.md"}
+_WORKER_FROM_TEXT = """if (location.protocol === "file:") {
+  window.Worker = class extends Worker { constructor() { super(URL.createObjectURL(new Blob([%s]))) } }
+}"""
 _LINK = re.compile(r"(?ms)^```.*?^```$|(?P<text>!?\[[^]]*])\((?P<path>[^):#]+)(?P<anchor>#[^)]*)?\)")
 
 
@@ -28,7 +32,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         pages = []
         for name, thing in _public(module).items():
             page = _page_of(module, name, thing)
-            files.append(File.generated(config, page, content=f"::: {module}.{name}\n"))
+            files.append(File.generated(config, page, content=_directive(module, name, thing)))
             pages.append({name: page})
         reference.append({module: pages})
     return files
@@ -42,6 +46,18 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     if uri == "api.md":
         markdown += "".join(map(_contents, MODULES))
     return markdown
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """A page that is opened from a folder may neither fetch the index of the search nor start its worker's file.
+
+    So both are written as scripts. The theme's own remedy loads a script from the network.
+    """
+    site = Path(config.site_dir)
+    index = (site / "search/search_index.json").read_text(encoding="utf-8")
+    (site / "search/search_index.js").write_text(f"var __index = {index}", encoding="utf-8")
+    worker = next(site.glob("assets/javascripts/workers/search.*.min.js")).read_text(encoding="utf-8")
+    (site / "search/from-folder.js").write_text(_WORKER_FROM_TEXT % json.dumps(worker), encoding="utf-8")
 
 
 def _section(config: MkDocsConfig, title: str) -> list[Any]:
@@ -89,6 +105,13 @@ def _public(path: str) -> dict[str, Any]:
 def _page_of(module: str, name: str, thing: Any) -> str:
     """`estimate` and `Estimate` must not share a file where letter case does not count."""
     return f"api/{module}.{name}{'-class' if inspect.isclass(thing) else ''}.md"
+
+
+def _directive(module: str, name: str, thing: Any) -> str:
+    """A result is made by shiftkit, so its constructor is not shown. A model is made by the user too."""
+    is_made_for_the_user = hasattr(thing, "verdict") and not hasattr(thing, "get_params")
+    options = "    options: {merge_init_into_class: false}\n" if is_made_for_the_user else ""
+    return f"::: {module}.{name}\n{options}"
 
 
 def _contents(module: str) -> str:
