@@ -14,7 +14,7 @@ import pandas as pd
 from shiftkit.base import limits
 from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, flag, listing
-from shiftkit.data.levels import MISSING, UNKNOWN, factorize, match_levels
+from shiftkit.data.levels import MISSING, UNKNOWN, factorize, match_levels, value_codes
 from shiftkit.data.missing import Codes
 from shiftkit.data.numbers import is_numeric, to_numbers
 from shiftkit.data.places import column_of, match_column, origin_of
@@ -32,7 +32,7 @@ class Score:
     slopes: Vector
     centre: float
     odds: bool
-    """Whether the sum is a chance less one half, which is to be given as log odds."""
+    """Whether the sum is a probability less one half, which is to be given as log odds."""
 
     def linked(self, sums: Vector) -> Vector:
         return np.asarray(2 * np.arctanh(2 * sums.clip(-_SUREST, _SUREST))) if self.odds else sums
@@ -58,6 +58,8 @@ class Column:
     score: Score | None = None
     line: str = "mean"
     """What the table of balance calls a number's mean."""
+    codes: list[str] | None = None
+    """The code behind each level, where those are value labels."""
 
     @property
     def source(self) -> str:
@@ -72,8 +74,12 @@ class Column:
     @property
     def width(self) -> int:
         """How many encoded columns it becomes."""
-        own = 1 if self.levels is None else len(self.levels) if self.common is None else len(self.common) + 1
-        return own + (self.missing > 0)
+        mark = 1 if self.missing else 0
+        if self.levels is None:
+            return 1 + mark
+        if self.common is None:
+            return len(self.levels) + mark
+        return len(self.common) + 1 + mark
 
     def read(self, frame: pd.DataFrame) -> Array:
         """Numbers with NaN for missing, or level codes with MISSING and UNKNOWN."""
@@ -85,7 +91,17 @@ class Column:
         if self.levels is None:
             return to_numbers(cells)
         codes, seen = factorize(cells)
-        return np.asarray(match_levels(seen, self.levels, merge=True)[codes])
+        positions = match_levels(seen, self.levels, merge=True)
+        if (positions == UNKNOWN).any():
+            positions = np.where(positions == UNKNOWN, self._by_codes(seen, self.levels, cells), positions)
+        return np.asarray(positions[codes])
+
+    def _by_codes(self, seen: list[str], levels: list[str], cells: pd.Series) -> Array:
+        """One file may have the value labels and another only their codes, as its export to CSV does."""
+        theirs = value_codes(cells)
+        if self.codes is not None and not theirs:
+            return match_levels(seen, self.codes, merge=True)
+        return match_levels([theirs.get(level, level) for level in seen], levels, merge=True)
 
     __call__ = read  # So that it can be the function of a figure, and be stored as one.
 
@@ -175,19 +191,21 @@ class Encoder:
                 f"{n_rows:,} rows of {width:,} encoded columns exceed the limit of {limits.ENCODED_CELLS:,} "
                 f'cells. Use fewer rows, or leave out columns such as "{widest.name}" with {flag("ignore")}.'
             )
-        X, at = np.zeros((n_rows, width), order="F"), 0
+        X = np.zeros((n_rows, width), order="F")
+        at = 0
         for column, values in zip(self.columns, cells, strict=True):
             if column.levels is None:
-                gaps = np.isnan(values)
+                is_missing = np.isnan(values)
                 X[:, at] = column.standardised(values) if scaled else values
-                X[gaps, at] = 0.0 if scaled else column.mean
+                X[is_missing, at] = 0.0 if scaled else column.mean
             else:
-                gaps, places = values == MISSING, column.places(values)
+                is_missing = values == MISSING
+                places = column.places(values)
                 known = np.flatnonzero(places >= 0)
                 X[known, at + places[known]] = 1.0
             at += column.width
             if column.missing:
-                X[:, at - 1] = gaps
+                X[:, at - 1] = is_missing
         return X
 
     def typed(self, frame: pd.DataFrame, cells: Sequence[Array]) -> pd.DataFrame:
@@ -199,7 +217,7 @@ class Encoder:
                 result.setdefault(column.source, given)
             elif column.levels is None:
                 result[column.name] = given if is_numeric(given) else values
-            elif given.dtype != "category" and pd.api.types.infer_dtype(given) == "string":
+            elif given.dtype != "category" and (column.codes or pd.api.types.infer_dtype(given) == "string"):
                 spelt = pd.Series(np.array([*column.levels, None, None])[values], dtype=TEXT)
                 result[column.name] = spelt.where(values != UNKNOWN, given)
             else:

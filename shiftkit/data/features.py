@@ -10,8 +10,10 @@ from shiftkit.base import limits
 from shiftkit.base.arrays import Vector, random_positions
 from shiftkit.base.errors import ShiftkitError, flag, listing, warn
 from shiftkit.data.dates import Dates
+from shiftkit.data.embeddings import Embedding
 from shiftkit.data.encoding import Column, Encoder
 from shiftkit.data.kinds import kind_of
+from shiftkit.data.levels import value_codes
 from shiftkit.data.missing import Codes
 from shiftkit.data.readers import Entries, Reader, Words
 from shiftkit.data.recodes import Recodes
@@ -19,13 +21,15 @@ from shiftkit.data.sparse import NARROW
 from shiftkit.data.suspects import warn_of_codes
 from shiftkit.data.tables import Table
 from shiftkit.data.tallies import Tally, tallies_of
+from shiftkit.data.text import as_text
 
 _SAMPLE_ROWS = 50_000  # A bound on cost. It meets nearly any form that 1 cell in 10,000 has.
-_SPELT_OUT, _COMMON = 100, 20
-"""The most levels that each get a column, and how many of a wider category do. Bounds on cost."""
+_SPELT_OUT = 100  # A bound on cost: the most levels that each get a column.
+_COMMON = 20  # A bound on cost: how many levels of a wider category do.
 _UNUSABLE = {
     "date": f"dates. To use such a column, name it in {flag('dates')}",
     "id": f"ids or free text. To use such a column, name it in {flag('text')} or {flag('categorical')}",
+    "list": "lists that do not each hold the same count of numbers, as an embedding does",
     "empty": "no values",
 }
 
@@ -62,6 +66,8 @@ class LazyEncoder:
         tallies = tallies_of(columns, table, self.weights, self.n_jobs)
         for tally, column in zip(tallies, columns, strict=True):
             tally.describe(column)
+            if column.levels is not None and (codes := value_codes(sample[column.name])):
+                column.codes = [codes.get(level, level) for level in column.levels]
         _narrow(columns, tallies)
         encoder = Encoder(columns, order=list(features), missing=self.missing or None, recode=self.recode or None)
         _check_size(encoder)
@@ -74,18 +80,23 @@ class LazyEncoder:
         """What a column becomes, or else its kind."""
         name = str(cells.name)
         if name in self.categorical:
-            return [Column(name, [])]
+            return [Column(name, levels=[])]
         if name in self.text:
             return _derived(Words.of(cells))
         kind = kind_of(cells)
         if kind == "empty" and len(cells) < len(self.table):
             whole = self.table.column(name)
-            kind = kind_of(cells := whole[whole.notna() & (whole != "")])
+            cells = whole[as_text(whole) != ""]
+            kind = kind_of(cells)
         if name in self.dates and kind != "empty":
             return _derived(Dates.of(cells, self.dates[name]))
         if kind == "sparse":
             return _derived(Entries.of(cells))
-        return kind if kind in _UNUSABLE else [Column(name, None if kind == "number" else [])]
+        if kind == "embedding":
+            return _derived(Embedding.of(cells))
+        if kind in _UNUSABLE:
+            return kind
+        return [Column(name, levels=None if kind == "number" else [])]
 
 
 def _derived(reader: Reader) -> list[Column]:

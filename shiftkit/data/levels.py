@@ -11,7 +11,7 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array
 from shiftkit.data.numbers import TRUTH_WORDS, codes_of
-from shiftkit.data.places import STRAIGHT_QUOTES, folded
+from shiftkit.data.places import STRAIGHT_QUOTES, folded, origin_of
 
 MISSING, UNKNOWN = -1, -2
 """Codes of an empty cell, and of a level that matches none of the known ones."""
@@ -67,6 +67,14 @@ def match_levels(seen: Sequence[str], known: Sequence[str], *, merge: bool) -> A
     return result
 
 
+def value_codes(column: pd.Series) -> dict[str, str]:
+    """The code behind each value label, as a level. None are given if a label could be taken for another's code."""
+    given = (origin_of(column).codes or {}).get(str(column.name), {})
+    codes = {label: level_text(code) for label, code in given.items()}
+    taken = set(codes.values())
+    return {} if any(label != code and label in taken for label, code in codes.items()) else codes
+
+
 def as_published(column: pd.Series, levels: Sequence[str]) -> pd.Series:
     """A column of value labels as its codes, if these levels name some of those and none of the labels."""
 
@@ -74,4 +82,6 @@ def as_published(column: pd.Series, levels: Sequence[str]) -> pd.Series:
         return bool((match_levels(factorize(cells)[1], levels, merge=True) >= 0).any())
 
     codes = codes_of(column)
-    return codes if codes is not None and not named(column) and named(codes) else column
+    if codes is not None and not named(column) and named(codes):
+        return codes
+    return column
