@@ -153,6 +153,28 @@ def problem(*, partial: bool) -> Decorator:
             section=section,
             help="Published figures. VARIABLE names the column of a table that does not. May be repeated.",
         ),
+        option(
+            "--place",
+            metavar="NAME",
+            section=section,
+            needs=["--moments"],
+            help="The place to take from a published table that has several.",
+        ),
+        keyed(
+            "--topic",
+            parse=values.topic,
+            metavar="[VARIABLE=]TEXT",
+            section=section,
+            needs=["--moments"],
+            help="The topic to take from a published table that has several: its number or words. May be repeated.",
+        ),
+        option(
+            "--universe",
+            metavar="CONDITION",
+            section=section,
+            needs=["--moments"],
+            help="The part of a published table that is the target, as in 'age>=18'.",
+        ),
         option("--target", type=PATH, metavar="FILE", section=section, help="Its rows. They may go with --moments."),
         column("--selection", section=section, help="Each source row's probability of selection."),
         column("--target-count", section=section, help="The target's rows are cells, with these counts."),
@@ -176,6 +198,10 @@ def check_target(given: dict[str, Any]) -> None:
     """The options of `problem` describe at most one target."""
     if given["selection"] and (given["moments"] or given["target"]):
         raise _no_target()
+    variables = [values.published(file).variable for file in given["moments"]]
+    for variable in given["topic"] or ():
+        if variable and variable not in variables:
+            raise click.UsageError(f"--topic {variable}=... goes with --moments {variable}=FILE.")
     for name in OF_TARGET_ROWS:
         if given[name] and not given["target"]:
             raise click.UsageError(f"--{name.replace('_', '-')} goes with --target.")

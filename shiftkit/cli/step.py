@@ -103,7 +103,7 @@ class Step:
 
     def target(self) -> Target | None:
         """The target that the options describe."""
-        described = [(name, self.options.get(name)) for name in _OF_THE_TARGET]
+        described = [repr(self.options.get(name)) for name in _OF_THE_TARGET]
         return self._opened.get(("target", *described), self._target)
 
     def _target(self) -> Target | None:
@@ -118,8 +118,15 @@ class Step:
         return moments
 
     def _figures(self, file: values.Published) -> "shiftkit.Moments":
-        named = {"variable": file.variable} if file.variable else {}
-        return shiftkit.Moments.read(file.path, **named, **vars(self.dialect(file.path)))
+        topics = self.options["topic"] or {}
+        return shiftkit.Moments.read(
+            file.path,
+            variable=file.variable,
+            place=self.options["place"],
+            topic=topics.get(file.variable, topics.get("")),
+            universe=self.options["universe"],
+            **vars(self.dialect(file.path)),
+        )
 
     def finish(self, content: dict[str, Any], *results: Result, notes: Sequence[str] = ()) -> None:
         """Write the report of each result, if one is wanted, and print them. Warnings from files belong to them too."""

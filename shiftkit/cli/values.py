@@ -105,6 +105,12 @@ def floors(table: Keyed) -> Keyed:
     return merged(floor(f"{metric}={value}") for metric, value in table.items())
 
 
+def topic(text: str) -> Keyed:
+    """TEXT or VARIABLE=TEXT. The key "" stands for every file."""
+    variable, _, words = text.rpartition("=")
+    return {variable.strip(): words.strip()}
+
+
 class Published(NamedTuple):
     """A file of published figures, with the name of its variable if the file does not give it."""
 
