@@ -7,7 +7,6 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, blaming, warn
-from shiftkit.data.missing import blanked_table
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
 from shiftkit.data.sparse import is_packed, matrix_of
@@ -16,6 +15,8 @@ from shiftkit.evaluation.metrics import Outputs
 from shiftkit.evaluation.outputs.classes import Classes
 from shiftkit.evaluation.outputs.scorer import AMOUNTS, CLASSES, PROBABILITIES, SCORES_AND_CLASSES, Scorer
 from shiftkit.learning.models import ShiftModel, fingerprint
+from shiftkit.problem.preparation import Preparation
+from shiftkit.problem.recoding import warn_of_recoded_inputs
 
 
 class FittedModel(Scorer):
@@ -34,6 +35,8 @@ class FittedModel(Scorer):
         self.columns = _columns_read(model)
         self._input_columns = list(self.columns or table.columns)
         _warn_if_trained_on(model, table)
+        own_recode = model.inputs_.encoder.recode if isinstance(model, ShiftModel) else None
+        warn_of_recoded_inputs(table, self._input_columns, own_recode)
         takes_it_as_given = not (self.columns or isinstance(X, Table) or is_dask_frame(X))
         outputs = self._predict(X) if takes_it_as_given else self._outputs(table)
         self.source = self.judged(outputs, labels)
@@ -98,5 +101,5 @@ def _columns_read(model: Any) -> list[str]:
 def _warn_if_trained_on(model: Any, table: Table) -> None:
     if isinstance(model, ShiftModel):
         encoder = model.inputs_.encoder
-        if fingerprint(Rows(blanked_table(table, encoder.missing), encoder)) == model.fingerprint_:
+        if fingerprint(Rows(Preparation.kept_in(encoder).table(table), encoder)) == model.fingerprint_:
             warn("The model was trained on these very rows, so its metric is too good. Use other rows.")

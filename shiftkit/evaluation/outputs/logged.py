@@ -13,7 +13,7 @@ from shiftkit.data.labels import infer_task, refuse_missing
 from shiftkit.data.levels import UNKNOWN, factorize
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.places import match_column, place
-from shiftkit.data.tables import Table, per_row
+from shiftkit.data.tables import Table, per_row_columns
 from shiftkit.evaluation.metrics import Outputs, metric_of
 from shiftkit.evaluation.outputs.classes import Classes
 from shiftkit.evaluation.outputs.scorer import AMOUNTS, CLASSES, PROBABILITIES, SCORES, SCORES_AND_CLASSES, Scorer
@@ -29,17 +29,21 @@ class Logged(Scorer):
     def __init__(
         self, given: Any, table: Table, labels: pd.Series, metrics: Sequence[Any], threshold: Any, positive: Any
     ) -> None:
-        parts = _parts(given, table)
-        logged = [per_row(part, table, "predictions") for part in parts]
-        own_columns = prediction_columns(given, table)
-        self.columns = own_columns if len(own_columns) == len(parts) else []
+        self.columns = [table.find(name) for name in logged_names(given, table)]
+        if self.columns:
+            logged = [table.column(name) for name in self.columns]
+        else:
+            logged = per_row_columns(given, table, "predictions")
+            copied = _copied(logged, table)
+            self.columns = copied if len(copied) == len(logged) else []
 
         needs = {metric_of(metric).needs for metric in metrics if metric is not None} - {None}
         classes = None
         if needs - {"amounts"} or (not needs and _are_classes(labels, logged)):
             classes = Classes.of(labels)
-            names = self.columns or _names_in_frame(given)
-            if len(names) > 1 and (named := classes.named_by(names)):
+            # Columns that pandas merely numbered say nothing of the classes.
+            has_names = len(logged) > 1 and not isinstance(getattr(given, "columns", None), pd.RangeIndex)
+            if has_names and (named := classes.named_by([str(column.name) for column in logged])):
                 classes, order = named
                 logged = [logged[at] for at in order]
                 self.columns = self.columns and [self.columns[at] for at in order]
@@ -152,27 +156,13 @@ def prediction_columns(predictions: Any, table: Table) -> list[str]:
     """The table's columns that hold them, whether they were given by name or as the columns themselves."""
     if predictions is None:
         return []
-    copied = [copied_column(part, table) for part in _parts(predictions, table)]
-    return [name for name in copied if name]
+    if names := logged_names(predictions, table):
+        return [table.find(name) for name in names]
+    return _copied(per_row_columns(predictions, table, "predictions"), table)
 
 
-def _parts(given: Any, table: Table) -> list[Any]:
-    """One name or one column each, with the index that it came with."""
-    if names := logged_names(given, table):
-        return names
-    if isinstance(given, pd.DataFrame):
-        return [column for _, column in given.items()]
-    if names := _names_in_frame(given):
-        return [given[name] for name in names]
-    if np.ndim(given) == 2:
-        return list(np.asarray(given).T)
-    return [given]
-
-
-def _names_in_frame(given: Any) -> list[str]:
-    """The columns of a pandas, polars or Arrow frame. Those that pandas merely numbered say nothing of the classes."""
-    names = getattr(given, "column_names", None) or getattr(given, "columns", ())
-    return [] if isinstance(names, pd.RangeIndex) else [str(name) for name in names]
+def _copied(columns: Sequence[pd.Series], table: Table) -> list[str]:
+    return [name for column in columns if (name := copied_column(column, table))]
 
 
 def _are_classes(labels: pd.Series, logged: Sequence[pd.Series]) -> bool:
