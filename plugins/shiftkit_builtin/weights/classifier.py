@@ -23,10 +23,11 @@ class Classifier(WeightEstimator):
     folds: Annotated[int, Range(least=2)] = 5
 
     def fit(self, shift: Shift) -> None:
-        source, target = shift.source, shift.target
-        if min(len(source), len(target)) < 2:
+        source, target = shift.sides
+        if min(np.count_nonzero(source.weights), np.count_nonzero(target.weights)) < 2:
             raise ShiftkitError("A classifier needs at least 2 rows of the source and 2 of the target.")
-        X, weights = np.vstack([source.X, target.X]), np.r_[source.weights, target.weights]
+        X = np.vstack([source.X, target.X])
+        weights = np.r_[source.weights, target.weights]
         in_target = np.repeat([0, 1], [len(source), len(target)])
         model = build_learner(self.model, "classification", shift.seed)
         pooling = Pooling.of(shift)
@@ -37,7 +38,8 @@ class Classifier(WeightEstimator):
         fitted, held_out = CrossFit.fit(model, X, in_target, weights, self.folds, shift.seed, pooling.groups)
         # Scores that point the wrong way on held-out rows come of rows that stand in both tables, or of chance.
         if fitted.calibration.coef_[0, -1] > 0:
-            self.model_, self._held_out = fitted, _odds(held_out[: len(source)])
+            self.model_ = fitted
+            self._held_out = _odds(held_out[: len(source)])
 
     def source_importance(self, shift: Shift) -> Vector:
         return np.asarray(self.__dict__.pop("_held_out"))  # Not kept: a model file holds nothing row by row.

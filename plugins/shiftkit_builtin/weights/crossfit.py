@@ -36,13 +36,16 @@ class CrossFit:
         equal = bool(np.allclose(weights, 1))
         if not (equal or takes_weights(model)):
             raise ShiftkitError(f"The rows have weights, which {type(model).__name__} cannot take. Use another.")
-        fold = deal_folds(len(y), n_folds, seed, y, clusters=groups)
-        if groups is not None and any(np.ptp(fold[y == label]) == 0 for label in np.unique(y)):
+        strata = np.where(weights > 0, y, -1)  # So that each class's rows with weight are spread over the folds.
+        fold = deal_folds(len(y), n_folds, seed, strata, clusters=groups)
+        if groups is not None and any(len(set(fold[strata == label])) < 2 for label in np.unique(y)):
             # A class that lies in one fold could not be learnt without that fold.
-            fold, groups = deal_folds(len(y), n_folds, seed, y), None
+            fold = deal_folds(len(y), n_folds, seed, strata)
+            groups = None
 
         def fit_without(held: Array) -> tuple[Any, Matrix]:
-            train, fitted = ~held, clone(model)
+            train = ~held
+            fitted = clone(model)
             fit_weighted(fitted, X[train], y[train], None if equal else weights[train] / weights[train].mean())
             scores = _scores(fitted, X[held])
             if groups is not None and hasattr(fitted, "predict_proba"):
