@@ -1,7 +1,7 @@
 """A table of cells, fitted to a source: its bands, its totals, its missing values and the levels that it lacks."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +19,7 @@ from shiftkit.data.rows import Rows
 from shiftkit.data.tables import MemoryTable
 from shiftkit.moments.banded import OUTSIDE, BandedColumn
 from shiftkit.moments.bands import are_bands, no_bands
+from shiftkit.moments.figures import Figure
 from shiftkit.moments.matching import level_codes
 from shiftkit.moments.totals import is_total, without_totals
 from shiftkit.shifts.forms import is_missing
@@ -26,15 +27,20 @@ from shiftkit.shifts.forms import is_missing
 _LOOKED_AT = 200_000  # Source rows. As many as post-stratification is fitted on.
 
 
-def matched_cells(cells: Cells, source: Rows, declared: Collection[str]) -> tuple[Cells, Rows]:
+def matched_cells(
+    cells: Cells, source: Rows, declared: Collection[str], figures: Sequence[Figure]
+) -> tuple[Cells, Rows]:
     """The cells, and the same as rows with an encoder that reads the source too.
 
     The source has only the features that the cells have. In the `declared` columns, codes were blanked as missing.
+    `figures` came with the cells.
     """
     cells = _without_totals(cells, source.encoder)
     cells = _without_unstated(cells, source.encoder, declared)
     encoder = replace(source.encoder, columns=[_banded(column, cells, source) for column in source.encoder.columns])
     source = Rows(source.table, encoder, source.sampling, n_jobs=source.n_jobs)
+
+    _refuse_numbers_of_bands(figures, encoder, cells.table.name)
 
     # Read before the cells are copied, so that a message counts the file's own.
     own = Rows(cells.table, encoder)
@@ -105,6 +111,16 @@ def _banded(column: Column, cells: Cells, source: Rows) -> Column:
     *in_band, outside, _ = source.sum(partial(_rows_by_band, column.name, listed))
     levels = [band for band, n_rows in zip([*listed, OUTSIDE], [*in_band, outside], strict=True) if n_rows]
     return BandedColumn(column.name, levels, column.missing, bands=listed)
+
+
+def _refuse_numbers_of_bands(figures: Sequence[Figure], encoder: Encoder, table: str) -> None:
+    banded = [column.name for column in encoder.columns if isinstance(column, BandedColumn)]
+    for figure in figures:
+        if figure.statistic not in ("share", "missing") and match_column(figure.variable, banded):
+            raise ShiftkitError(
+                f'The figures give a {figure.detail} of "{figure.variable}", which {table} has in bands. To meet both, '
+                "give that table as figures too, with --moments (Moments.from_table in Python)."
+            )
 
 
 def _is_number(level: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from shiftkit.base.arrays import Array, Vector, random_positions
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
+from shiftkit.data.blanks import with_blanks_settled
 from shiftkit.data.cells import Cells, looks_like_cells
 from shiftkit.data.designs import read_sampling
 from shiftkit.data.encoding import Encoder
@@ -206,7 +207,7 @@ class Sample(Target):
             self.moments.warn_of_disagreement()
             margins, label_figures = split_figures(self.moments.figures, source)
 
-        cells, rows = self._read_like(source, margins)
+        cells, rows = self._read_like(source, margins, seed)
         source = Rows(source.table, rows.encoder, source.sampling, source.label, source.n_jobs)
         if self.labels is None and self.moments is None:
             return BoundSample(Shift(source, rows, seed, trim, cells=cells))
@@ -222,12 +223,13 @@ class Sample(Target):
             published_size=self.moments.population if self.moments else None,
         )
 
-    def _read_like(self, source: Rows, margins: Sequence[Figure]) -> tuple[Cells | None, Rows]:
+    def _read_like(self, source: Rows, margins: Sequence[Figure], seed: int) -> tuple[Cells | None, Rows]:
         """The cells, if these are any, and the rows under an encoder of the features that both sides have."""
         if self.counts is not None:
             cells = self._cells()
             encoder = self._shared_features(source, cells.table, margins)
-            return matched_cells(cells, Rows(source.table, encoder, source.sampling, n_jobs=source.n_jobs), self._coded)
+            features = Rows(source.table, encoder, source.sampling, n_jobs=source.n_jobs)
+            return matched_cells(cells, features, declared=self._coded, figures=margins)
 
         table, sampling = self.drawn()
         rows = Rows(table, self._shared_features(source, table, margins), sampling, n_jobs=source.n_jobs)
@@ -239,7 +241,7 @@ class Sample(Target):
             )
         elif len(table) < FEW_ROWS:
             warn(f"The target has only {counted(len(table), 'row')}, so little can be learnt about it.")
-        return None, rows
+        return None, with_blanks_settled(rows, seed)
 
     def _shared_features(self, source: Rows, table: Table, margins: Sequence[Figure]) -> Encoder:
         """The source's encoder, without the columns that the target's table lacks."""

@@ -7,7 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from shiftkit.plugin import Matrix, Pooling, Rows, Shift, ShiftkitError, Vector, WeightEstimator, build_learner, listing, warn
+from shiftkit.plugin import (
+    Matrix,
+    Pooling,
+    Rows,
+    Shift,
+    ShiftkitError,
+    Vector,
+    WeightEstimator,
+    build_learner,
+    listing,
+    warn,
+)
 from shiftkit_builtin.weights.crossfit import CrossFit
 
 _MOST_CLASSES = 100  # More suggests an amount or an id.
