@@ -24,6 +24,10 @@ _PARTS = {
     "factor": "weights.stack.shapes:Factor",
     "sparse": "weights.stack.sparse:Sparse",
     "relative-importance": "combiners.relative:RelativeImportance",
+    "multilevel-regressor": "multilevel.estimators:MultilevelRegressor",
+    "multilevel-classifier": "multilevel.estimators:MultilevelClassifier",
+    "multilevel-terms": "multilevel.terms:Terms",
+    "multilevel-curve": "multilevel.terms:Curve",
     "numbered-classes": "boosters:NumberedClasses",
 }
 """The classes besides the strategies that a model file may hold. A name here is part of the format."""
@@ -31,6 +35,10 @@ _PARTS = {
 # Inside a user's estimator or another package's combiner, a learner is stored as it is, and these types with it.
 _PLATT = ("sklearn.calibration._CalibratedClassifier", "sklearn.calibration._SigmoidCalibration")
 _TREES = ("sklearn.tree._tree.Tree", "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor")
+_ENSEMBLE = (
+    "shiftkit_builtin.ensemble_models.EnsembleClassifier",
+    "shiftkit_builtin.ensemble_models.EnsembleRegressor",
+)
 _LIGHTGBM = (
     "collections.OrderedDict",
     "lightgbm.basic.Booster",
@@ -91,6 +99,21 @@ def shiftkit_learners() -> list[Plugin]:
         Plugin("svm", "Support vector machine", f"{home}:SVM", trusted=_PLATT),
         Plugin("random-forest", "Random forest", f"{home}:RandomForest", trusted=_TREES),
         Plugin("gradient-boosting", "Histogram gradient boosting", f"{home}:GradientBoosting", trusted=_TREES),
+        Plugin(
+            "multilevel",
+            "Linear or logistic regression that pools the levels of each category",
+            "shiftkit_builtin.multilevel.estimators:Multilevel",
+            gives_way=True,
+            roles=("small-area-model",),
+        ),
+        Plugin(
+            "ensemble",
+            "A small forest and ridge regressions: the default outcome model",
+            "shiftkit_builtin.ensemble:Ensemble",
+            trusted=(*_TREES, *_ENSEMBLE),
+            gives_way=True,
+            roles=("outcome-model",),
+        ),
         _booster("lightgbm", "LightGBM", _LIGHTGBM),
         _booster("xgboost", "XGBoost", _XGBOOST),
     ]

@@ -57,7 +57,8 @@ class TrainingData:
 
     def trainer(self, learner: Any) -> tuple[Trainer, Inputs]:
         """A resolved learner's trainer, and the form of features that it takes."""
-        name, encoder = name_of(learner), self.rows.encoder
+        name = name_of(learner)
+        encoder = self.rows.encoder
         estimator = build_learner(learner, self.task, self.seed)
         other = is_regressor if self.task == "classification" else is_classifier
         if hasattr(estimator, "__sklearn_tags__") and other(estimator):
@@ -69,8 +70,12 @@ class TrainingData:
             )
         elif not isinstance(learner, Learner) and len(self.y) > _KERNEL_ROWS and _has_kernel(estimator):
             warn(f'The learner "{name}" uses a kernel, and may take hours on {len(self.y):,} rows.')
-        inputs = Inputs(encoder, "scaled") if isinstance(learner, Learner) else Inputs.for_estimator(encoder, estimator)
-        most_values = learner.most_values if isinstance(learner, Learner) else None
+        if isinstance(learner, Learner):
+            inputs = Inputs(encoder, "categories" if learner.takes_categories else "scaled")
+            most_values = learner.most_values
+        else:
+            inputs = Inputs.for_estimator(encoder, estimator)
+            most_values = None
         return Trainer(estimator, name, self.classes, self.resample, self.seed, most_values=most_values), inputs
 
     def training(self, X: Any, trainer: Trainer, importance: Vector, dependence: bool | None) -> Training:

@@ -10,9 +10,11 @@ from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.labels import infer_task
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.learning import reusing
+from shiftkit.learning.descriptions import with_options
 from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
 from shiftkit.learning.setup import Setup
 from shiftkit.parallel.tasks import one_thread
+from shiftkit.problem.preparation import Preparation
 from shiftkit.problem.problem import Problem, Weighing
 from shiftkit.problem.settings import ModelSettings, RowSettings, Settings, takes
 from shiftkit.strategies.contracts import Learner
@@ -24,6 +26,7 @@ _TYPED_ROWS = 1_000_000  # Of a streamed label, which is enough to tell classes 
 
 
 @takes(Settings)
+@with_options
 def fit(
     X: Any,
     y: Any,
@@ -43,14 +46,28 @@ def fit(
 ) -> ShiftRegressor | ShiftClassifier:
     """Weigh the rows, and train a model for the target.
 
-    `learner` is a plugin's name or any scikit-learn estimator. `resample` draws rows by weight for one that
-    takes no weights. `tune` maps its options to the values to try under importance-weighted
-    cross-validation. `intervals` prepares `predict_interval` or `predict_set`. Labels of target rows, and figures on
-    the label that come with them, correct the model. `weigh` describes the other options.
+    Labels of target rows, and figures on the label that come with target rows, correct the model.
+
+    {parameters}
+    task : {{"regression", "classification"}}, optional
+        Left out, it is that of a scikit-learn estimator that is given, or else the one that the label suggests.
+
+    Returns
+    -------
+    ShiftRegressor or ShiftClassifier
+        A fitted scikit-learn estimator, which also has `summary`, `report` and `estimator_`.
+
+    Examples
+    --------
+    >>> from shiftkit import Moments
+    >>> rows = {{"age": [20, 30, 40, 50, 60], "spend": [10.0, 20.5, 30.0, 40.5, 50.0]}}
+    >>> model = fit(rows, "spend", Moments(means={{"age": 45}}), learner="ols")
+    >>> model.predict({{"age": 45}}).round().tolist()
+    [35.0]
     """
     table = as_table(X, "the source")
     with collecting() as warnings:
-        task = choose_task(table, y, task, [learner])
+        task = choose_task(table, y, task, [learner], Preparation.of(settings))
     given: dict[str, Any] = dict(settings)
     drawn = {key: given.pop(key, None) for key in RowSettings.__annotations__}
     cls = ShiftRegressor if task == "regression" else ShiftClassifier
@@ -76,7 +93,7 @@ def fit_weighed(
     """As `fit`, with weights that are fitted already. The rows, their design and the settings are the weights' own."""
     weighed: Problem = weights.problem
     with one_thread(), collecting() as warnings:
-        task = choose_task(weighed.table, y, task, [learner])
+        task = choose_task(weighed.table, y, task, [learner], weighed.preparation)
         cls = ShiftRegressor if task == "regression" else ShiftClassifier
         settings = {key: weighed.settings.get(key) for key in ModelSettings.__annotations__}
         model = cls(
@@ -105,7 +122,9 @@ def in_memory(X: Any) -> Table:
     return MemoryTable(table.load(), table.name)
 
 
-def choose_task(table: Table, y: Any, task: str | None, learners: Sequence[Any]) -> str:
+def choose_task(
+    table: Table, y: Any, task: str | None, learners: Sequence[Any], preparation: Preparation | None = None
+) -> str:
     """The task given; else that of a user's own estimators; else the one that the label suggests."""
     if y is None:
         raise ShiftkitError("Training needs the label: give y, or the name of its column.")
@@ -114,6 +133,7 @@ def choose_task(table: Table, y: Any, task: str | None, learners: Sequence[Any])
         if task is None and own and all(hasattr(each, "__sklearn_tags__") and does(each) for each in own):
             return name
     if task is None and isinstance(y, str) and not isinstance(table, MemoryTable):
-        labels = table.only([table.find(y)]).take(random_positions(len(table), _TYPED_ROWS))
-        table = MemoryTable(labels, table.name)
-    return infer_task(per_row(y, table, "y"), task)
+        some = table.only([table.find(y)]).take(random_positions(len(table), _TYPED_ROWS))
+        table = MemoryTable(some, table.name)
+    labels = per_row(y, table, "y")
+    return infer_task(preparation.column(labels) if preparation else labels, task)

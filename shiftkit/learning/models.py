@@ -19,17 +19,18 @@ from shiftkit.base.display import Plot, Section
 from shiftkit.base.errors import ShiftkitError, collecting, counted, listing, warn
 from shiftkit.base.text import detail_lines, to_json
 from shiftkit.data.levels import UNKNOWN, factorize
-from shiftkit.data.missing import blanked_table
 from shiftkit.data.rows import Rows
-from shiftkit.data.sparse import stored_like, width_of
-from shiftkit.data.tables import MemoryTable, Table, as_table, is_dask_frame
+from shiftkit.data.sparse import width_of
+from shiftkit.data.tables import Table
 from shiftkit.learning import composing
 from shiftkit.learning.adapting import adapt
 from shiftkit.learning.correction import Correction
+from shiftkit.learning.descriptions import with_options
 from shiftkit.learning.forwarding import gives_probabilities
 from shiftkit.learning.intervals import Intervals
 from shiftkit.learning.large import training_rows
-from shiftkit.learning.one_row import as_frame_if_records, tidy_row
+from shiftkit.learning.new_rows import has_names, new_table
+from shiftkit.learning.one_row import tidy_row
 from shiftkit.learning.setup import Setup
 from shiftkit.learning.standalone import NoEstimator, standalone
 from shiftkit.parallel.tasks import one_thread
@@ -45,7 +46,7 @@ from shiftkit.weighing.weigh import find_weights
 
 
 class ShiftModel(Result, BaseEstimator):
-    """A learner trained for the target population. `shiftkit.fit` describes the options."""
+    """A learner trained for the target population: what ShiftRegressor and ShiftClassifier share."""
 
     task: ClassVar[str]
     weights_: Weights | None
@@ -84,12 +85,17 @@ class ShiftModel(Result, BaseEstimator):
     def fit(
         self, X: Any, y: Any, target: Target | None = None, sample_weight: Any = None, **drawn: Unpack[RowSettings]
     ) -> Self:
-        """Weigh the rows and train. Without a target there is no correction, and this is the plain learner."""
+        """Weigh the rows and train. Without a target there is no correction, and this is the plain learner.
+
+        Returns
+        -------
+        self
+        """
         if y is None:
             raise ShiftkitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not _has_names(X):
+        if not has_names(X):
             check_array(X, accept_sparse=["csr"], dtype=None, ensure_all_finite=False)
-        if not isinstance(y, str) and not _has_names(y):
+        if not isinstance(y, str) and not has_names(y):
             y = column_or_1d(y, warn=True)
         settings = {key: getattr(self, key) for key in (*ModelSettings.__annotations__, "random_state", "n_jobs")}
         with collecting() as first:
@@ -199,10 +205,11 @@ class ShiftModel(Result, BaseEstimator):
         if level is not None and self.intervals_ is None:
             raise ShiftkitError("This model has no intervals. Train it with --intervals (intervals=True in Python).")
         limits = None if level is None or self.intervals_ is None else self.intervals_.limits(level)
-        if not self.importance_ and (row := tidy_row(X, self.inputs_, self.source_columns_)):
+        row = None if self.importance_ else tidy_row(X, self.inputs_, self.source_columns_)
+        if row:
             with one_thread():
                 return self._predict_block(limits, row)[0]
-        table = self._prepared(X)
+        table = self._table(X)
         with one_thread():
             importance = self.importance_(table, self.n_jobs) if self.importance_ else None
             # Importance travels with the blocks in place of weights.
@@ -226,26 +233,8 @@ class ShiftModel(Result, BaseEstimator):
             result = self.intervals_.around(result, block, outputs, limits)
         return result, unseen
 
-    def _prepared(self, X: Any) -> Table:
-        """New rows, with their codes replaced as the source's were."""
-        return blanked_table(self._table(X), self.inputs_.encoder.missing)
-
     def _table(self, X: Any) -> Table:
-        """New rows. Those without column names are taken to be in the source's order."""
-        X = as_frame_if_records(X)
-        if _has_names(X) and not isinstance(X, pd.Series):
-            return as_table(X, "the new rows")
-        if self.n_features_in_ > 1 or np.ndim(X) > 1:
-            check_array(X, accept_sparse=["csr"], dtype=None, ensure_all_finite=False)
-        table = as_table(stored_like(X, self.source_columns_), "the new rows")
-        if (width := width_of(table.columns)) != self.n_features_in_:
-            raise ShiftkitError(
-                f"X has {width} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input: {listing(self.source_columns_)}."
-            )
-        if self.n_features_in_ > 1 and table.columns != self.source_columns_:
-            warn(f"The new rows have no column names, and were taken to be {listing(self.source_columns_)}.")
-        return MemoryTable(table.load().set_axis(self.source_columns_, axis=1), table.name)
+        return new_table(X, self.inputs_.encoder, self.source_columns_, type(self).__name__)
 
     @property
     def verdict(self) -> str:
@@ -311,51 +300,132 @@ class ShiftModel(Result, BaseEstimator):
         return tags
 
 
+@with_options
 class ShiftRegressor(RegressorMixin, ShiftModel):
-    """A regressor for the target population."""
+    """A scikit-learn regressor that is trained for the target population. `shiftkit.fit` returns one.
+
+    {parameters}
+
+    {attributes}
+
+    Examples
+    --------
+    >>> from shiftkit import Moments
+    >>> x = np.linspace(-2, 2, 101)[:, None]
+    >>> model = ShiftRegressor(learner="ols", combiner="weighted").fit(x, x[:, 0] ** 2, Moments(means={{"x0": 1}}))
+    >>> bool(model.predict([[2.0]]) > model.predict([[0.0]]))
+    True
+    """
 
     task = "regression"
 
     def predict(self, X: Any) -> Vector:
-        """The predicted value of each row."""
+        """Predict the label.
+
+        Parameters
+        ----------
+        X : frame, array, table, dict or list of dicts
+            New rows. Columns are matched by name; a dict of single values is one row.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value a row.
+        """
         return self._outputs(X)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """The low and the high end for each row, between which about that share of the target's labels lie."""
+        """Give a prediction interval for each row. The model must have been fitted with `intervals=True`.
+
+        Parameters
+        ----------
+        X : frame, array, table, dict or list of dicts
+            New rows. Columns are matched by name; a dict of single values is one row.
+        level : float, default 0.9
+            The share of the target's labels that should lie inside their intervals.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each of `X`, with the low end and the high end.
+        """
         return self._outputs(X, level or 0.0)
 
 
+@with_options
 class ShiftClassifier(ClassifierMixin, ShiftModel):
-    """A classifier for the target population."""
+    """A scikit-learn classifier that is trained for the target population. `shiftkit.fit` returns one.
+
+    {parameters}
+
+    {attributes}
+    classes_ : numpy.ndarray
+        The classes, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from shiftkit import Moments
+    >>> x = np.linspace(-2, 2, 101)[:, None]
+    >>> model = ShiftClassifier(learner="linear").fit(x, x[:, 0] > 0, Moments(means={{"x0": 0.5}}))
+    >>> model.predict([[-1.0], [1.0]]).tolist()
+    [False, True]
+    """
 
     task = "classification"
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class of each row."""
+        """Predict the class: the likeliest, unless the learner has a threshold of its own.
+
+        Parameters
+        ----------
+        X : frame, array, table, dict or list of dicts
+            New rows. Columns are matched by name; a dict of single values is one row.
+
+        Returns
+        -------
+        numpy.ndarray
+            One class a row.
+        """
         check_is_fitted(self)
         predictor = self.combiner_.only_predictor() if self.own_threshold_ else None
         if predictor:
-            rows = Rows(self._prepared(X), self.inputs_.encoder)
+            rows = Rows(self._table(X), self.inputs_.encoder)
             return np.asarray(predictor.estimator.predict(self.inputs_.of(rows)))
         likeliest = self._outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
     @available_if(lambda self: getattr(self, "has_probabilities_", True))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : frame, array, table, dict or list of dicts
+            New rows. Columns are matched by name; a dict of single values is one row.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each of `X`, and a column for each of `classes_`.
+        """
         return self._outputs(X)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
-        """For each row and class, whether it is in the set. About that share of the target's sets hold the label."""
+        """Give a set of classes for each row. The model must have been fitted with `intervals=True`.
+
+        Parameters
+        ----------
+        X : frame, array, table, dict or list of dicts
+            New rows. Columns are matched by name; a dict of single values is one row.
+        level : float, default 0.9
+            The share of the target's sets that should hold the true class.
+
+        Returns
+        -------
+        numpy.ndarray
+            By row and class, whether the class is in the set.
+        """
         return self._outputs(X, level or 0.0)
-
-
-def _has_names(data: Any) -> bool:
-    return (
-        isinstance(data, pd.DataFrame | pd.Series | Table | Mapping)
-        or hasattr(data, "to_pandas")
-        or is_dask_frame(data)
-    )
 
 
 def fingerprint(rows: Rows) -> str:

@@ -1,4 +1,4 @@
-"""One row to predict: as a dict, and by a short cut, since building and reading a frame would take most of the time.
+"""One row to predict by a short cut, since building and reading a frame would take most of the time.
 
 The short cut knows no rule of its own: whatever needs one, such as another spelling or a date, goes the usual way.
 """
@@ -22,17 +22,6 @@ _NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
 _LARGEST = 2**53  # Beyond it, doubles skip whole numbers.
 
 
-def as_frame_if_records(X: Any) -> Any:
-    """A dict of single values is one row, and a list of such dicts is rows. Anything else stays as it is."""
-    records = X if isinstance(X, list) else [X]
-    return pd.DataFrame(list(map(dict, records))) if records and all(map(_is_record, records)) else X
-
-
-def _is_record(row: Any) -> bool:
-    # SciPy's dok_array is a dict too.
-    return isinstance(row, Mapping) and not hasattr(row, "shape") and all(map(pd.api.types.is_scalar, row.values()))
-
-
 def encoded_row(encoder: Encoder, cells: list[Array]) -> Rows:
     """One row that has its features, and no frame."""
     row = Rows(_NO_COLUMNS, encoder)
@@ -43,7 +32,10 @@ def encoded_row(encoder: Encoder, cells: list[Array]) -> Rows:
 def tidy_row(X: Any, inputs: Inputs, source_columns: Sequence[str]) -> Rows | None:
     """`X` if it is one row in which each feature stands under its own name, as a number or a known level."""
     encoder = inputs.encoder
-    if inputs.form not in ("scaled", "unscaled") or encoder.missing or not (values := _by_name(X, source_columns)):
+    if inputs.form in ("frame", "whole") or encoder.missing or encoder.recode:
+        return None
+    values = _by_name(X, source_columns)
+    if not values:
         return None
     cells = [_cell(column, values.get(column.name)) for column in encoder.columns]
     return None if None in cells else encoded_row(encoder, [np.array([cell]) for cell in cells])
@@ -62,7 +54,7 @@ def _by_name(X: Any, source_columns: Sequence[str]) -> Mapping[str, Any] | None:
 
 def _is_plain_number(value: Any) -> bool:
     is_real = isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64)
-    return is_real and not abs(value) > _LARGEST  # NaN passes, as a gap.
+    return is_real and not abs(value) > _LARGEST  # NaN passes, as a missing value.
 
 
 def _cell(column: Column, value: Any) -> float | None:

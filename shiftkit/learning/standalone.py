@@ -24,9 +24,9 @@ def standalone(estimator: Any, inputs: Inputs) -> Any:
             "A model file holds a built-in learner as plain arrays, which need shiftkit. Take estimator_ before "
             "saving, or give a scikit-learn estimator as the learner."
         )
-    if type(estimator).__module__.startswith(("shiftkit.", "shiftkit_builtin.")):
-        raise NoEstimator("This learner's estimator is part of shiftkit. Give a scikit-learn estimator as the learner.")
-    if encoder.missing or getattr(encoder, "recode", None):
+    if type(estimator).__module__.startswith(("shiftkit.", "shiftkit_builtin.")) or inputs.form == "categories":
+        raise NoEstimator("This learner's estimator needs shiftkit. Give a scikit-learn estimator as the learner.")
+    if encoder.missing or encoder.recode:
         raise NoEstimator(
             "This model replaces codes (missing= or recode=) before its estimator sees a row, which needs shiftkit. "
             "Replace them in the table instead, and fit again."

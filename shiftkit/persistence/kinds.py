@@ -27,6 +27,8 @@ _CORE = {
     "column-words": "shiftkit.data.readers:Words",
     "column-levels": "shiftkit.data.readers:Levels",
     "column-entries": "shiftkit.data.readers:Entries",
+    "column-embedding": "shiftkit.data.embeddings:Embedding",
+    "importance-within": "shiftkit.weighing.within:ImportanceWithin",
     "importance": "shiftkit.weighing.importance:Importance",
     "selection": "shiftkit.targets.selection:Selection",
     "figure": "shiftkit.moments.figures:Figure",

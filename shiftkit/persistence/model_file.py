@@ -25,14 +25,35 @@ _REFIT = "or fit the model again from the recipe that `shiftkit inspect` shows"
 
 
 def save(model: ShiftModel, path: str | PathLike[str]) -> None:
-    """Write a fitted model. The file holds neither the source's rows nor the target's."""
+    """Write a fitted model to a file.
+
+    Built-in learners are stored as plain arrays, which any later version reads. A scikit-learn estimator of your own
+    is stored as it is, and may need the same version of scikit-learn to load. The file holds no table of rows, but
+    a kernel method keeps some rows as its centres or support vectors.
+
+    Parameters
+    ----------
+    model : ShiftRegressor or ShiftClassifier
+        A fitted model, as `fit` returns it.
+    path : str or path
+        The file to write, by convention with the suffix .shiftkit. It is replaced only once it is complete.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, shiftkit
+    >>> model = shiftkit.fit({"x": [1, 2, 3], "y": [2.5, 4.5, 6.5]}, "y", None, learner="ols")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.shiftkit"))
+    ...     load(pathlib.Path(folder, "model.shiftkit")).predict({"x": 4}).round(6).tolist()
+    [8.5]
+    """
     if not isinstance(model, ShiftModel) or not hasattr(model, "combiner_"):
         raise ShiftkitError("Only a fitted ShiftRegressor or ShiftClassifier can be saved.")
     stored = copy.copy(model)
     # The options may hold objects that predicting does not need; the recipe's plain words replace them.
     options = model.recipe_["options"]
     stored.set_params(**{key: options.get(key) for key in stored.get_params(deep=False) if key != "resample"})
-    flat = Flattener(own_learner=model.inputs_.form != "scaled")
+    flat = Flattener(own_learner=not model.inputs_.is_for_plugin)
     contents = Contents(flat.tree(stored), flat.data, others.pack(flat.aside) if flat.aside else None)
     manifest = {
         "format": FORMAT,
@@ -99,9 +120,12 @@ def _check_plugins(manifest: dict[str, Any], path: Path) -> None:
 
 
 def _others(packed: bytes, manifest: dict[str, Any], trust: Sequence[str], path: Path) -> Any:
-    schema = others.schema_of(inner := others.opened(packed, path))
-    theirs, ours = str(manifest["versions"]["scikit-learn"]), versions()["scikit-learn"]
-    if theirs.split(".")[:2] != ours.split(".")[:2] and (tied := others.tied_types(schema)):
+    inner = others.opened(packed, path)
+    schema = others.schema_of(inner)
+    theirs = str(manifest["versions"]["scikit-learn"])
+    ours = versions()["scikit-learn"]
+    tied = others.tied_types(schema)
+    if tied and theirs.split(".")[:2] != ours.split(".")[:2]:
         raise ShiftkitError(
             f"{path} was saved with scikit-learn {theirs}, and holds objects that {ours} may misread: "
             f"{listing(tied, 3)}. Load it where that version is installed, {_REFIT}."
@@ -115,8 +139,23 @@ def _others(packed: bytes, manifest: dict[str, Any], trust: Sequence[str], path:
 
 
 def load(path: str | PathLike[str], trust: Sequence[str] = ()) -> ShiftRegressor | ShiftClassifier:
-    """Read a model of any format. `trust` gives the full names of types of your own that it may hold."""
-    path, manifest = Path(path), read_manifest(path)
+    """Read a model file of any format.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or `shiftkit fit` wrote. `save` has an example.
+    trust : sequence of str
+        The full names of further types that the file may hold, such as "mypackage.MyEstimator". Name only types that
+        you know, in a file whose maker you trust. The error for an unknown type lists them.
+
+    Returns
+    -------
+    ShiftRegressor or ShiftClassifier
+        It predicts as the saved model did, and has its summary. It has no `weights_`.
+    """
+    path = Path(path)
+    manifest = read_manifest(path)
     if manifest["format"] > FORMAT:
         raise ShiftkitError(f"{path} has format {manifest['format']}, newer than {FORMAT}. Upgrade shiftkit.")
     with _opened(path) as file:

@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftkit.base import limits
 from shiftkit.base.errors import ShiftkitError, collecting
+from shiftkit.data.embeddings import Embedding
 from shiftkit.data.encoding import Column, Encoder
 from shiftkit.data.readers import Entries, Reader
 from shiftkit.data.rows import Rows
@@ -21,6 +22,8 @@ def _check_terms(column: Column, reader: Reader) -> None:
     require(column.term in range(len(reader.terms)), "a column reads a term that does not exist")
     if column.score:
         require_finite(column.score.slopes, "slopes", len(reader.terms))
+    if isinstance(reader, Embedding):
+        require_finite(reader.centre, "means of an embedding", len(reader.terms))
     if isinstance(reader, Entries):
         require_array(reader.terms, "entries", "i", None)
         require(0 <= reader.terms.min() <= reader.terms.max() < width_of([reader.name]), "an entry does not exist")
@@ -39,12 +42,12 @@ def _usual_row(encoder: Encoder) -> Rows:
 def try_out(model: ShiftModel) -> None:
     """For built-in parts alone: another's may need real rows."""
     model.summary()
-    require(model.inputs_.form == "scaled", "a built-in learner takes standardised numbers")
+    require(model.inputs_.is_for_plugin, "a built-in learner takes standardised numbers")
     require(model.n_jobs is None, "the number of jobs is no part of a file")
     with np.errstate(all="ignore"), collecting(quiet=True):
         row = _usual_row(model.inputs_.encoder)
         try:
-            outputs = combined(model.combiner_, row.X, np.ones(1), getattr(model, "classes_", None))
+            outputs = combined(model.combiner_, model.inputs_.of(row), np.ones(1), getattr(model, "classes_", None))
         except ShiftkitError as error:
             raise Damaged(error.__cause__ or error) from error
         result = model.correction_(row.X, outputs) if model.correction_ else outputs

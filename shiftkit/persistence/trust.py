@@ -15,7 +15,8 @@ _IN_USERS_ESTIMATORS = (
 
 def plugin_types() -> set[str]:
     """Each installed plugin's class, and every class that can be stored as plain data."""
-    return {*kinds_by_class(), *(entry.plugin.path.replace(":", ".") for entry in registry().entries)}
+    classes = [entry.plugin.path for entry in registry().entries if entry.kind != "metric"]  # A metric is a function.
+    return {*kinds_by_class(), *(path.replace(":", ".") for path in classes)}
 
 
 def trusted_types() -> set[str]:

@@ -1,0 +1,1 @@
+"""Multilevel regression. docs/methods/small-areas.md has the formulas."""
