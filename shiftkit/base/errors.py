@@ -13,7 +13,19 @@ from typing import Any
 
 
 class ShiftkitError(ValueError):
-    """Something that the user can mend. The message says what, where and how."""
+    """Something that the user can mend. The message says what, where and how.
+
+    It is a ValueError. Every fault in a file, a column or an option is raised as one.
+
+    Examples
+    --------
+    >>> import shiftkit
+    >>> try:
+    ...     shiftkit.tabulate({"age": [30, 40]}, "agge")
+    ... except shiftkit.ShiftkitError as error:
+    ...     print(error)
+    There is no column "agge" in the source. Did you mean "age"?
+    """
 
 
 class LearnerError(ShiftkitError):
@@ -25,7 +37,10 @@ class ContractError(TypeError):
 
 
 class ShiftkitWarning(UserWarning):
-    """A doubt about a result."""
+    """A doubt about a result, which also keeps it among its `warnings`.
+
+    To stop at the first, use ``warnings.simplefilter("error", ShiftkitWarning)``.
+    """
 
 
 _LIBRARIES = {"numpy", "pandas", "pyarrow", "scipy", *sys.stdlib_module_names}
@@ -74,9 +89,8 @@ def blaming(who: str, advice: str = "", *, raises: type[ShiftkitError] = Shiftki
 def _own_fault(error: Exception) -> str | None:
     """The module at fault, if the block called only the core and the libraries that it computes with."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    called = [
-        name for name in modules[2:] if name.partition(".")[0] not in _LIBRARIES
-    ]  # After `blaming` and its block.
+    inside = modules[2:]  # After `blaming` and its block.
+    called = [name for name in inside if name.partition(".")[0] not in _LIBRARIES]
     ours = called and all(name.startswith("shiftkit.") for name in called)
     return called[-1] if ours and not isinstance(error, ContractError) else None
 

@@ -37,7 +37,17 @@ def in_order_of_time(levels: Sequence[str]) -> list[str] | None:
         times = _times(dated) if 1 < len(dated) < len(levels) else None
     if times is None:
         return None
-    return [*sorted(times, key=times.__getitem__), *(level for level in levels if level not in times)]
+    ordered = sorted(times, key=times.__getitem__)
+    start = _start_of_run([times[level] for level in ordered])
+    return [*ordered[start:], *ordered[:start], *(level for level in levels if level not in times)]
+
+
+def _start_of_run(times: list[tuple[int, ...]]) -> int:
+    """Months without a year that follow each other over its turn, as November to February do, start before it."""
+    if times[0] != (1,) or times[-1] != (12,):
+        return 0
+    breaks = [at for at in range(1, len(times)) if times[at][0] - times[at - 1][0] > 1]
+    return breaks[0] if len(breaks) == 1 else 0
 
 
 def _times(levels: Sequence[str]) -> dict[str, tuple[int, ...]] | None:

@@ -42,17 +42,16 @@ class Dates(Reader):
         reader = cls(str(cells.name), np.array([DAYS]), None, pattern)
         if pattern is None and cells.dtype.kind not in "mM":
             text = pd.Series(factorize(cells)[1], dtype=TEXT).str.lower()
-            reader.day_first = reader._order(parts := _year_last(text), text)
+            parts = _year_last(text)
+            reader.day_first = reader._order(parts, text)
             if (parts[2] < 100).any():
                 warn(f'In "{cells.name}", years of two digits were taken to come last, and to be 1969 to 2068.')
         days = reader.days(cells)
-        if not len(days := days[~np.isnan(days)]):
+        days = days[~np.isnan(days)]
+        if not len(days):
             raise ShiftkitError(f'The column "{cells.name}" has no dates.')
         if cells.dtype.kind != "m":
-            dated = not np.isin(np.floor(days), _UNDATED).all()
-            # Within a single year, the day says all that the month would.
-            terms = [DAYS, *_WEEKDAYS, *_MONTHS * bool(np.ptp(days) > 366)] * bool(dated)
-            reader.terms = np.array(terms + [HOUR] * bool((days % 1).any() or not dated))
+            reader.terms = np.array(_terms_for(days))
         return reader
 
     def features(self) -> list[tuple[str, str]]:
@@ -60,11 +59,13 @@ class Dates(Reader):
 
     def matrix(self, cells: pd.Series) -> Matrix:
         days = self.days(cells)
-        gaps, whole = np.isnan(days), np.floor(np.nan_to_num(days)).astype(np.int64)
+        is_known = ~np.isnan(days)
+        whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+        weekdays = (whole + 3) % 7  # Day 0 was a Thursday.
         months = whole.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
         terms: dict[str, Array] = {DAYS: days, HOUR: (days % 1 * 24).round(6)}
-        terms |= {name: ((whole + 3) % 7 == at) & ~gaps for at, name in enumerate(_WEEKDAYS)}  # Day 0 was a Thursday.
-        terms |= {name: (months == at) & ~gaps for at, name in enumerate(_MONTHS)}
+        terms |= {name: (weekdays == at) & is_known for at, name in enumerate(_WEEKDAYS)}
+        terms |= {name: (months == at) & is_known for at, name in enumerate(_MONTHS)}
         return np.array([terms[term] for term in self.terms], np.float64).T
 
     def term(self, frame: pd.DataFrame, at: int) -> Vector:
@@ -75,13 +76,14 @@ class Dates(Reader):
             return _days(cells)
         codes, seen = factorize(cells)
         text = pd.Series(seen, dtype=TEXT)
-        gaps = text.str.lower().isin([*MISSING_WORDS, "nat"]).to_numpy(bool)
-        days = self._parsed(text.mask(gaps, ""))
-        if (stray := np.append(np.isnan(days) & ~gaps, False)[codes]).any():
+        is_missing = text.str.lower().isin([*MISSING_WORDS, "nat"]).to_numpy(bool)
+        days = self._parsed(text.mask(is_missing, ""))
+        stray = np.append(np.isnan(days) & ~is_missing, False)[codes]
+        if stray.any():
+            expected = "dates" if self.day_first is None else "dates written like the source"
             raise ShiftkitError(
-                f'The column "{self.name}" should hold dates{" written like the source" * (self.day_first is not None)}'
-                f', but {place(cells, stray)} has "{cells[stray].iloc[0]}" ({counted(int(stray.sum()), "such cell")}). '
-                f"Mend it, or {self._advice}."
+                f'The column "{self.name}" should hold {expected}, but {place(cells, stray)} has '
+                f'"{cells[stray].iloc[0]}" ({counted(int(stray.sum()), "such cell")}). Mend it, or {self._advice}.'
             )
         return np.asarray(np.append(days, np.nan)[codes])
 
@@ -90,7 +92,8 @@ class Dates(Reader):
         return f'give the format, as in --dates "{self.name}=%d/%m/%Y" (dates={{"{self.name}": "%d/%m/%Y"}} in Python)'
 
     def _parsed(self, text: pd.Series) -> Vector:
-        days, lower = np.full(len(text), np.nan), text.str.lower()
+        days = np.full(len(text), np.nan)
+        lower = text.str.lower()
         if self.pattern:
             try:
                 days = _as_days(text, self.pattern)
@@ -102,10 +105,12 @@ class Dates(Reader):
         # Only forms that leave no doubt reach the lenient parser, which would swap day and month to make a date.
         iso = lower.str.match(r"[12]\d{3}(?:(?:\d{4})?$|\d{4}t|[-/.]\d)")
         worded = lower.str.fullmatch(rf"{DATE}|{MONTH},? \d{{4}}") & lower.str.contains(MONTH)
-        if (todo := iso.to_numpy(bool) & np.isnan(days)).any():
+        todo = iso.to_numpy(bool) & np.isnan(days)
+        if todo.any():
             days[todo] = _as_days(lower[todo].str.upper(), "ISO8601")
         sound = iso & lower.str.fullmatch(rf"\d{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?,?[ t]{TIME}")
-        if (todo := (worded | sound).to_numpy(bool) & np.isnan(days)).any():
+        todo = (worded | sound).to_numpy(bool) & np.isnan(days)
+        if todo.any():
             whole = lower[todo].str.replace(r"^([a-z.]+),? (\d{4})$", r"1 \1 \2", regex=True)
             days[todo] = _as_days(whole.str.upper(), "mixed")
         return days
@@ -120,7 +125,8 @@ class Dates(Reader):
             )
         if any(map(len, proofs)):
             return bool(len(proofs[0]))
-        if (unclear := parts[0] != parts[1]).any():
+        unclear = parts[0] != parts[1]
+        if unclear.any():
             raise ShiftkitError(
                 f'In the column "{self.name}", "{text[unclear.idxmax()]}" may have the day or the month first. '
                 f"Write it as year-month-day, or {self._advice}."
@@ -133,9 +139,22 @@ class Dates(Reader):
             return text
         day_first = self._order(parts, text) if self.day_first is None else self.day_first
         year = parts[2] + np.select([parts[2] < _FIRST_OLD_YEAR, parts[2] < 100], [2000, 1900])
-        day, month = (parts[at].astype(TEXT).str.zfill(2) for at in ((0, 1) if day_first else (1, 0)))
+        day = parts[0 if day_first else 1].astype(TEXT).str.zfill(2)
+        month = parts[1 if day_first else 0].astype(TEXT).str.zfill(2)
         rest = text[parts.index].str.replace(_YEAR_LAST, "", regex=True)
         return (year.astype(TEXT) + "-" + month + "-" + day + rest).reindex(text.index).fillna(text)
+
+
+def _terms_for(days: Vector) -> list[str]:
+    """Only the features in which these dates can differ."""
+    if np.isin(np.floor(days), _UNDATED).all():
+        return [HOUR]
+    terms = [DAYS, *_WEEKDAYS]
+    if np.ptp(days) > 366:  # Within a single year, the day says all that the month would.
+        terms += _MONTHS
+    if (days % 1).any():
+        terms.append(HOUR)
+    return terms
 
 
 def _year_last(text: pd.Series) -> pd.DataFrame:

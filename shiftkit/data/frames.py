@@ -30,6 +30,21 @@ def is_foreign_frame(rows: Any) -> bool:
     return any(hasattr(type(rows), name) for name in ("__arrow_c_stream__", "to_pandas", "collect_schema"))
 
 
+def _is_lazy(rows: Any) -> bool:
+    return hasattr(type(rows), "collect_schema") and hasattr(type(rows), "collect")
+
+
+def collected(rows: Any) -> Any:
+    """Rows that can be read many times at no cost: a lazy frame is collected, and a mere stream is read to its end."""
+    if not is_foreign_frame(rows):
+        return rows
+    if _is_lazy(rows):
+        with blaming("Collecting the lazy frame"):
+            return rows.collect()
+    is_mere_stream = hasattr(type(rows), "__arrow_c_stream__") and not hasattr(type(rows), "__len__")
+    return from_arrow(rows, "the stream") if is_mere_stream else rows
+
+
 def as_frame(rows: Any, name: str) -> pd.DataFrame:
     """A frame with distinct names of text, whose cells are still as they came."""
     if sparse.issparse(rows):
@@ -86,7 +101,7 @@ def unmasked(values: Any, dtype: Any = None) -> Array:
 def from_arrow(rows: Any, name: str) -> pd.DataFrame | pd.Series:
     """Another library's frame or column, through Arrow's stream interface if it has that. A lazy frame is collected."""
     with blaming(f"Reading {name}"):
-        if hasattr(type(rows), "collect_schema") and hasattr(type(rows), "collect"):
+        if _is_lazy(rows):
             rows = rows.collect()
         if not hasattr(type(rows), "__arrow_c_stream__"):
             return rows.to_pandas()

@@ -7,8 +7,8 @@ from shiftkit.base import limits
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import factorize, level_key, level_text, match_levels, value_codes
-from shiftkit.data.numbers import TRUTH_WORDS, as_text, codes_of, is_numeric, parse_numbers, to_numbers
+from shiftkit.data.levels import level_key
+from shiftkit.data.numbers import TRUTH_WORDS, as_text, is_numeric, parse_numbers, to_numbers
 from shiftkit.data.places import place
 
 TASKS = ("regression", "classification")
@@ -17,11 +17,15 @@ _MOST_INFERRED_CLASSES = 10  # A convention: the digits are classes.
 
 def refuse_missing(column: pd.Series, missing: Array, noun: str) -> None:
     """Rows are never dropped behind the user's back."""
-    if missing.any():
-        raise ShiftkitError(
-            f'The {noun} "{column.name}" is missing (NaN or empty) in {counted(int(missing.sum()), "row")}, '
-            f"first at {place(column, missing)}. Fill in or remove those rows."
-        )
+    if not missing.any():
+        return
+    advice = "Fill in or remove those rows."
+    if noun == "label" and not missing.all():
+        advice += " If the rows without one are the population too, use --all-rows (AllRows in Python)."
+    raise ShiftkitError(
+        f'The {noun} "{column.name}" is missing (NaN or empty) in {counted(int(missing.sum()), "row")}, '
+        f"first at {place(column, missing)}. {advice}"
+    )
 
 
 def read_label(column: pd.Series, task: str | None = None) -> Array:
@@ -83,33 +87,3 @@ def classes_of(y: Array, name: str) -> Array:
     if y.dtype.kind == "O" and len({level_key(level) for level in classes}) < len(classes):
         warn(f'Some classes of "{name}" look alike, but were kept apart: {listing(classes)}.')
     return classes
-
-
-def classes_in_order(labels: pd.Series) -> Array:
-    """The classes, sorted as scikit-learn sorts them; but value labels go by their codes, as in a file of codes."""
-    classes = classes_of(read_label(labels), str(labels.name))
-    codes = codes_of(labels)
-    if codes is None:
-        return classes
-    code_of = dict(zip(read_label(labels).tolist(), codes.tolist(), strict=True))
-    return classes[np.argsort([code_of[each] for each in classes.tolist()], kind="stable")]
-
-
-def with_value_labels(column: pd.Series, like: pd.Series) -> pd.Series:
-    """A column in the spelling of `like`, where one of the two has value labels and the other only their codes."""
-    ours = value_codes(like)
-    if value_codes(column):
-        codes = codes_of(column)
-        if ours or codes is None:
-            return column
-        known = factorize(like)[1]
-        are_labels = (match_levels(factorize(column)[1], known, merge=True) >= 0).any()
-        return column if are_labels else codes.infer_objects()
-    if not ours:
-        return column
-    positions, seen = factorize(column)
-    matches = match_levels(seen, list(ours.values()), merge=True)
-    if (matches[:-1] < 0).any():
-        return column
-    cells = pd.Categorical.from_codes(matches[positions], [level_text(label) for label in ours])
-    return pd.Series(cells, column.index, name=column.name)

@@ -11,34 +11,18 @@ from shiftkit.data.places import Origin, origin_of, place
 from shiftkit.data.text import TEXT, cells_of, holds_any, plain_numbers
 from shiftkit.data.text import as_text as as_text
 
-MISSING_WORDS = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "?",
-    "-",
-    "–",
-    "—",
-    ".",
-    "..",
-)
+MISSING_WORDS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", ".", "..")
 TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 """A number in which the mark may separate thousands or decimals."""
 
 _SIGNS = "$€£¥%"
-_GAPS = " \u00a0\u202f\u2009'’"
+_SPACERS = " \u00a0\u202f\u2009'’"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
-    gap = f"[{thousands}{_GAPS}]"
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    spacer = f"[{thousands}{_SPACERS}]"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{spacer}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
     return rf"[+-]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
@@ -67,8 +51,12 @@ def looks_numeric(text: pd.Series) -> Array:
 
 
 def _evident(fits: dict[str, Array]) -> str | None:
-    dots, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
-    return "," if commas > dots else "." if dots else None
+    """The mark with which more cells can be read than with the other."""
+    need_dot = (fits["."] & ~fits[","]).sum()
+    need_comma = (fits[","] & ~fits["."]).sum()
+    if need_comma > need_dot:
+        return ","
+    return "." if need_dot else None
 
 
 def evident_mark(text: pd.Series) -> str | None:
@@ -94,8 +82,10 @@ def _decimal_mark(column: pd.Series, origin: Origin, bare: pd.Series, fits: dict
 
 def _plain(text: pd.Series, origin: Origin) -> Vector | None:
     """Digits and a decimal mark, by far the commonest case, need no patterns."""
-    cells, mark = cells_of(text), origin.decimal or origin.usual_decimal(text.name)
-    if (mark == "," or not (mark or origin.delimiter in (None, ","))) and holds_any(cells, "."):
+    cells = cells_of(text)
+    mark = origin.decimal or origin.usual_decimal(text.name)
+    dot_is_decimal = mark == "." or (mark is None and origin.delimiter in (None, ","))
+    if not dot_is_decimal and holds_any(cells, "."):
         return None
     values = plain_numbers(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
     return None if values is None else np.asarray(values.to_numpy(zero_copy_only=False))
@@ -111,10 +101,13 @@ def _as_they_stand(column: pd.Series) -> Vector | None:
 def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     """The numbers in a column, with NaN for the rest, and which cells are neither numbers nor missing."""
     none = np.zeros(len(column), dtype=bool)
-    if (values := _as_they_stand(column)) is not None:
+    values = _as_they_stand(column)
+    if values is not None:
         return values, none
-    text, origin = as_text(column), origin_of(column)
-    if (values := _plain(text, origin)) is not None:
+    text = as_text(column)
+    origin = origin_of(column)
+    values = _plain(text, origin)
+    if values is not None:
         return values, none
     lower = text.str.lower()
     missing = lower.isin(MISSING_WORDS).to_numpy(bool)
@@ -125,7 +118,8 @@ def parse_numbers(column: pd.Series) -> tuple[Vector, Array]:
     mark = _decimal_mark(column, origin, bare, fits)
     plain = bare.where(fits[mark]).str.replace(f"[^0-9eE{mark}+-]", "", regex=True).str.replace(",", ".")
     parsed = pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return parsed / np.where(text.str.contains("%").to_numpy(bool), 100, 1), ~fits[mark] & ~missing
+    is_percentage = text.str.contains("%").to_numpy(bool)
+    return parsed / np.where(is_percentage, 100, 1), ~fits[mark] & ~missing
 
 
 def codes_of(column: pd.Series) -> pd.Series | None:
@@ -138,9 +132,13 @@ def codes_of(column: pd.Series) -> pd.Series | None:
 
 def _check_units(column: pd.Series, values: Vector) -> None:
     """A number without a currency sign is in that of its neighbours, and 0 needs no sign at all."""
-    if is_numeric(column) or not holds_any(cells_of(text := column.astype(TEXT)), _SIGNS):
+    if is_numeric(column):
         return
-    units = {sign: rows for sign in _SIGNS if (rows := text.str.contains(sign, regex=False, na=False)).any()}
+    text = column.astype(TEXT)
+    if not holds_any(cells_of(text), _SIGNS):
+        return
+    with_sign = {sign: text.str.contains(sign, regex=False, na=False) for sign in _SIGNS}
+    units = {sign: rows for sign, rows in with_sign.items() if rows.any()}
     bare = (np.abs(values) > 0) & ~np.any(list(units.values()), axis=0)
     if "%" in units and (bare & (np.abs(values) > 1)).any():
         units[""] = bare & (np.abs(values) > 1)
@@ -153,22 +151,27 @@ def _check_units(column: pd.Series, values: Vector) -> None:
 
 def to_numbers(column: pd.Series, advice: str | None = None, *, one_unit: bool = True) -> Vector:
     """A column as finite numbers, with NaN where a value is missing. Value labels that are words give their codes."""
-    if (values := _as_they_stand(column)) is not None and not np.isinf(values).any():
+    values = _as_they_stand(column)
+    if values is not None and not np.isinf(values).any():
         return values
     values, stray = parse_numbers(column)
-    if stray.any() and (codes := codes_of(column)) is not None:
+    codes = codes_of(column) if stray.any() else None
+    if codes is not None:
         if not set((origin_of(column).codes or {})[column.name].values()) <= {0, 1}:
             warn(f'Numbers were needed of "{column.name}", so its codes were used in place of its value labels.')
-        values, stray = parse_numbers(column := codes)
+        column = codes
+        values, stray = parse_numbers(column)
     if stray.any():
-        advice = f"If it holds categories, name it in {flag('categorical')}." if advice is None else advice
+        if advice is None:
+            advice = f"If it holds categories, name it in {flag('categorical')}."
         raise ShiftkitError(
             f'The column "{column.name}" should hold numbers, but {place(column, stray)} has '
             f'"{column[stray].iloc[0]}" ({counted(int(stray.sum()), "such cell")}). Mend it. {advice}'.strip()
         )
-    if (endless := np.isinf(values)).any():
+    is_infinite = np.isinf(values)
+    if is_infinite.any():
         raise ShiftkitError(
-            f'The column "{column.name}" is infinite at {place(column, endless)}. Mend or empty that cell.'
+            f'The column "{column.name}" is infinite at {place(column, is_infinite)}. Mend or empty that cell.'
         )
     if one_unit:
         _check_units(column, values)

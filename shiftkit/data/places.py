@@ -84,7 +84,8 @@ def match_column(name: str, columns: Iterable[str]) -> str | None:
 def find_column(name: str, columns: Iterable[str], owner: str) -> str:
     """As `match_column`, but a missing column is an error."""
     names = list(columns)
-    if (result := match_column(str(name), names)) is None:
+    result = match_column(str(name), names)
+    if result is None:
         raise ShiftkitError(
             f'There is no column "{name}" in {owner}. {suggestion(str(name), names, most=_LISTED_COLUMNS)}'
         )
@@ -104,4 +105,5 @@ def place(column: pd.Series | pd.DataFrame, at_fault: Array) -> str:
     if column.index.names == ["row", "file"]:
         return "row {} of {}".format(*label)
     where = f"{'line' if column.index.name == 'line' else 'row'} {label}"
-    return f"{where} of {file}" if (file := origin_of(column).file) else where
+    file = origin_of(column).file
+    return f"{where} of {file}" if file else where

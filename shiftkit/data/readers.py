@@ -20,7 +20,8 @@ from shiftkit.data.text import as_text
 SHOWN = 50
 """Terms that become columns of their own, and lines in the table of balance. The others count through a score."""
 LENGTH = "mean length in words"
-_TERMS, _FEWEST_ROWS = 50_000, 3  # A bound on a model's size; a term of one or two rows teaches nothing.
+_TERMS = 50_000  # A bound on a model's size.
+_FEWEST_ROWS = 3  # A term of one or two rows teaches nothing.
 _LONGEST = 40  # Letters. What is longer is a code or an address, and would widen the array of all words.
 _read: dict[tuple[int, str, int], tuple[Array, Any]] = {}
 """Many features come of one column, so it is read once for as long as its frame lives."""
@@ -47,7 +48,8 @@ class Reader(ABC):
         return _read[key][1]
 
     def term(self, frame: pd.DataFrame, at: int) -> Vector:
-        matrix, values = self(frame), np.zeros(len(frame))
+        matrix = self(frame)
+        values = np.zeros(len(frame))
         span = slice(*matrix.indptr[at : at + 2])
         values[matrix.indices[span]] = matrix.data[span]
         return values
@@ -106,7 +108,8 @@ def _words(cells: pd.Series) -> tuple[Array, pa.Array]:
     text = pc.utf8_lower(pc.utf8_normalize(pa.chunked_array(pa.array(as_text(cells))).combine_chunks(), "NFKD"))
     text = pc.replace_substring_regex(text, r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{So}]\pM*)", r" \1 ")
     split = pc.utf8_split_whitespace(pc.replace_substring_regex(text, r"[^\pL\pN\pM\p{So} ]+", " "))
-    words, rows = split.flatten(), pc.list_parent_indices(split).to_numpy()
+    words = split.flatten()
+    rows = pc.list_parent_indices(split).to_numpy()
     filled = pc.binary_length(words).to_numpy() > 0
     return rows[filled], words.filter(filled)
 

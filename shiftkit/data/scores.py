@@ -21,8 +21,11 @@ _FOLDS = 5  # The usual number.
 _PENALTIES = (1000.0, 100.0, 20.0, 5.0, 1.0, 0.1)
 """For a category, the rows at which a level's own mean gets half the weight."""
 _LEAST_EVIDENCE = 3.0
-"""Standard errors, of which chance gives about 1.4: each pair of rows counts twice among cross-fitted products."""
-_CONTROLS, _OUTCOMES, _STEPS = 40, 12, 40  # Bounds on cost.
+"""Standard errors. With no skill their spread is √2: each pair of rows counts twice among cross-fitted products."""
+# Bounds on cost.
+_CONTROLS = 40
+_OUTCOMES = 12
+_STEPS = 40
 
 
 def outcomes_of(y: Array, *, classes: bool) -> Matrix:
@@ -71,7 +74,8 @@ class Regression:
         from scipy.sparse.linalg import LinearOperator, cg
 
         weighted = self.controls * weights[:, None]
-        shared, inverse = terms.T @ weighted, _inverse(weighted.T @ self.controls)
+        shared = terms.T @ weighted
+        inverse = _inverse(weighted.T @ self.controls)
         goals = terms.T @ (weights[:, None] * self.residuals(self.outcomes, weights))
         diagonal = terms.power(2).T @ weights
 
@@ -87,7 +91,8 @@ class Regression:
 
     def best_penalty(self, terms: Any, held: Array) -> float:
         weights = self.weights * ~held
-        slopes, losses = self.solver(terms, weights), []
+        slopes = self.solver(terms, weights)
+        losses = []
         for penalty in _PENALTIES:
             errors = self.residuals(self.outcomes - terms @ slopes(penalty), weights)[held]
             losses.append(self.weights[held] @ (errors**2).sum(axis=1))
@@ -115,7 +120,8 @@ def score_columns(
     units[units == 0] = 1.0
     terms = (terms @ sparse.diags_array(1 / units)).tocsr()
     means = weights @ terms / weights.sum()
-    penalty, held_out = regression.best_penalty(terms, fold == 0), np.empty(regression.outcomes.shape)
+    penalty = regression.best_penalty(terms, fold == 0)
+    held_out = np.empty(regression.outcomes.shape)
     for held in (fold == number for number in range(_FOLDS)):
         slopes = regression.solver(terms, weights * ~held)(penalty)
         held_out[held] = terms[held] @ slopes - means @ slopes
@@ -127,7 +133,10 @@ def score_columns(
         score = Score(slopes / units, float(means @ slopes), odds)
         values = score.linked(values)
         mean = float(np.average(values, weights=weights))
-        if spread := float(np.sqrt(np.average((values - mean) ** 2, weights=weights))):
-            low, high = float(values.min()), float(values.max())
-            result.append((Column(reader.name, None, 0, mean, spread, low, high, reader=reader, score=score), values))
+        scale = float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+        if scale:
+            low = float(values.min())
+            high = float(values.max())
+            column = Column(reader.name, mean=mean, scale=scale, low=low, high=high, reader=reader, score=score)
+            result.append((column, values))
     return result

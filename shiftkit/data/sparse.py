@@ -51,7 +51,8 @@ def frame_of(matrix: Any, name: str) -> pd.DataFrame:
 def matrix_of(column: pd.Series) -> Any:
     """The rows of a packed column as a CSR array."""
     cells = pa.chunked_array(pa.array(column)).combine_chunks()
-    entries, starts = cells.flatten(), cells.offsets.to_numpy()
+    entries = cells.flatten()
+    starts = cells.offsets.to_numpy()
     parts = entries.field("value").to_numpy(), entries.field("position").to_numpy(), starts - starts[0]
     return sparse.csr_array(parts, shape=(len(column), width_of([str(column.name)])))
 

@@ -107,7 +107,8 @@ def warn_of_codes(cells: pd.Series, owner: str, extremes: Sequence[float] = (), 
         return
     values, is_word = parse_numbers(cells)
     labels: dict[str, str] = {}
-    if is_word.any() and (behind := codes_of(cells)) is not None:
+    behind = codes_of(cells) if is_word.any() else None
+    if behind is not None:
         values = parse_numbers(behind.infer_objects())[0]
         pairs = pd.DataFrame({"code": values, "label": cells.to_numpy()}).dropna().drop_duplicates()
         labels = {_text(code): str(label) for code, label in pairs.itertuples(index=False)}

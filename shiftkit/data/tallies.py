@@ -27,6 +27,7 @@ class Tally:
     pivot: float | None = None
     """Sums about a value of the column keep their digits when the mean dwarfs the spread."""
     sums: Vector = field(default_factory=lambda: np.zeros(3))
+    """Of the weights, and of the weighted deviations from the pivot and their squares."""
     low: float = np.inf
     high: float = -np.inf
 
@@ -37,11 +38,15 @@ class Tally:
             missing, *counts = np.bincount(codes - MISSING, minlength=len(seen) + 1).tolist()
             return cls(column.name, missing, Counter(dict(zip(seen, counts, strict=True))))
         values = column.read(frame)
-        if (gaps := np.isnan(values)).any():
-            values, weights = values[~gaps], weights[~gaps]
-        tally = cls(column.name, int(gaps.sum()))
+        is_missing = np.isnan(values)
+        if is_missing.any():
+            values = values[~is_missing]
+            weights = weights[~is_missing]
+        tally = cls(column.name, missing=int(is_missing.sum()))
         if len(values):
-            tally.pivot, tally.low, tally.high = float(values[0]), float(values.min()), float(values.max())
+            tally.pivot = float(values[0])
+            tally.low = float(values.min())
+            tally.high = float(values.max())
             with np.errstate(over="ignore", invalid="ignore"):
                 centred = values - tally.pivot
                 tally.sums += weights.sum(), weights @ centred, weights @ centred**2
@@ -57,17 +62,22 @@ class Tally:
             )
         if other.pivot is not None:
             self.pivot = other.pivot if self.pivot is None else self.pivot
-            move, (total, first, second) = other.pivot - self.pivot, other.sums
+            move = other.pivot - self.pivot
+            total, first, second = other.sums
             with np.errstate(over="ignore", invalid="ignore"):
                 self.sums += total, first + move * total, second + move * (2 * first + move * total)
-            self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+            self.low = min(self.low, other.low)
+            self.high = max(self.high, other.high)
 
     def describe(self, column: Column) -> None:
         """Write what was found into the column."""
-        column.missing, column.low, column.high = self.missing, self.low, self.high
+        column.missing = self.missing
+        column.low = self.low
+        column.high = self.high
         if column.levels is not None:
             keys = {level: level_key(level) for level in self.levels}
-            column.levels, spellings = sorted(keys, key=lambda level: (keys[level], level)), Counter(keys.values())
+            column.levels = sorted(keys, key=lambda level: (keys[level], level))
+            spellings = Counter(keys.values())
             if alike := [level for level in column.levels if spellings[keys[level]] > 1]:
                 warn(f'In "{column.name}", the levels {listing(alike)} look alike, but were kept apart.')
         elif not np.isfinite(self.sums).all():
@@ -76,7 +86,7 @@ class Tally:
             _, shift, square = self.sums / self.sums[0]
             column.mean = float(self.pivot + shift)
             spread = float(np.sqrt(max(square - shift**2, 0.0)))
-            # Rounding noise in a constant column must not be blown up to unit variance.
+            # Rounding error in a constant column must not be blown up to unit variance.
             column.scale = spread if spread > 1e-14 * abs(column.mean) else 1.0
 
 
@@ -94,10 +104,11 @@ def tallies_of(columns: Sequence[Column], table: Table, weights: Vector | None, 
 
 
 def _of_part(columns: Sequence[Column], part: Part, weights: Vector | None) -> list[Tally]:
-    result, start = [Tally(column.name) for column in columns], 0
+    result = [Tally(column.name) for column in columns]
+    start = 0
     for frame in part.frames():
-        span = slice(start, start := start + len(frame))
-        block = np.ones(len(frame)) if weights is None else weights[span]
+        block = np.ones(len(frame)) if weights is None else weights[start : start + len(frame)]
+        start += len(frame)
         for total, column in zip(result, columns, strict=True):
             total.add(Tally.of(column, frame, block))
     return result

@@ -11,11 +11,12 @@ from shiftkit.problem.problem import Problem
 
 def hold(problem: Problem) -> None:
     """Before anything is fitted, bring the rows of both sides into memory: a random part, if they are too many."""
-    if is_large(table := problem.table):
+    if is_large(problem.table):
         positions = _drawn(problem)
-        problem.table = table = MemoryTable(table.take(positions), table.name)
-        problem.sampling = sampling = thinned(problem.sampling, positions)
-        problem.encoder = replace(problem.encoder, table=table.only(problem.features), weights=sampling.weights)
+        problem.table = MemoryTable(problem.table.take(positions), problem.table.name)
+        problem.sampling = thinned(problem.sampling, positions)
+        features = problem.table.only(problem.features)
+        problem.encoder = replace(problem.encoder, table=features, weights=problem.sampling.weights)
     problem.bound = problem.bind(problem.target.held(problem.seed))
 
 
@@ -35,7 +36,8 @@ def part_of(problem: Problem, table: Table, positions: Array, weights: Vector | 
     # The rows are no longer the stated part of a finite population.
     changed = {"sample_weight": weights, "fpc": None, "random_state": problem.seed}
     for key in ("strata", "clusters"):
-        if not isinstance(given := settings.get(key), str | None):
+        given = settings.get(key)
+        if not isinstance(given, str | None):
             changed[key] = per_row(given, table, key).to_numpy()[positions]
     if settings.get("sample_weight") is not None or settings.get("fpc") is not None:
         changed |= {"columns": problem.features, "features": None}

@@ -108,7 +108,7 @@ class Problem:
     ) -> None:
         if not isinstance(target, Target | None):
             raise ShiftkitError(
-                f"The target must be a Moments, a Sample or a Selection, not {type(target).__name__}. "
+                f"The target must be a Moments, a Sample or a Selection, or AllRows, not {type(target).__name__}. "
                 "Wrap unlabelled rows as shiftkit.Sample(rows)."
             )
         self.settings = with_one_name(settings)

@@ -75,16 +75,28 @@ def takes(settings: type) -> Callable[[F], F]:
 
         @wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            arguments = signature.bind(*args, **kwargs).arguments
+            bound = signature.bind(*args, **kwargs)
             if is_constructor:
                 return function(*args, **kwargs)
-            refuse_values_as_weights(arguments.get("weights"))
-            return function(*args, **with_one_name(kwargs))
+            bound.arguments = _as_functions_expect(bound.arguments)
+            return function(*bound.args, **bound.kwargs)
 
         vars(checked)["__signature__"] = signature
         return cast(F, described(checked))
 
     return decorate
+
+
+def _as_functions_expect(given: Mapping[str, Any]) -> Any:
+    """What is done to the arguments of every public function before it runs."""
+    # The command line reads the settings' names for --help, which must not wait for pandas.
+    from shiftkit.data.frames import collected
+
+    refuse_values_as_weights(given.get("weights"))
+    arguments = with_one_name(given)
+    for name in arguments.keys() & {"X", "new_rows"}:
+        arguments[name] = collected(arguments[name])
+    return arguments
 
 
 def _spelt_out(signature: inspect.Signature, settings: type) -> inspect.Signature:

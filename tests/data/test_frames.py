@@ -35,6 +35,7 @@ FORMS = {
     "arrow types": lambda: pa.table({"kids": DECIMALS, "region": BYTES}).to_pandas(types_mapper=pd.ArrowDtype),
     "arrow": lambda: pa.table({"kids": DECIMALS, "region": pa.array(TEXTS).dictionary_encode()}),
     "stream": lambda: Stream(pa.table({"kids": WHOLE, "region": TEXTS})),
+    "stream that is read once": lambda: pa.table({"kids": WHOLE, "region": TEXTS}).to_reader(),
     "polars": lambda: pl.DataFrame({"kids": WHOLE, "region": pl.Series(TEXTS, dtype=pl.Categorical)}),
     "lazy": lambda: pl.LazyFrame({"kids": DECIMALS, "region": BYTES}),
 }

@@ -18,6 +18,7 @@ ORDERS = [
     ["1-2", "3-10", "11-20", "21-25"],
     ["wave 2", "Wave 10"],
     ["Jan", "Feb", "Sept", "Dec"],
+    ["November", "December", "January"],
     ["Nov-25", "Dec-25", "Jan-26"],
     ["Nov-2025", "December 2025", "Jan. 2026", "Unknown"],
     ["2025-Nov", "2025-Dec", "2026-Jan"],

@@ -6,7 +6,6 @@ import pytest
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitWarning
 from shiftkit.base.errors import collecting
-from shiftkit.data.labels import classes_in_order, with_value_labels
 from shiftkit.data.places import Origin
 from shiftkit.data.suspects import warn_of_missing_words
 
@@ -44,14 +43,6 @@ def test_a_labelled_code_for_no_answer_is_warned_of(tmp_path, code, label):
     rows = labelled(tmp_path, rows, q=SCALE | {code: label})
     assert any(f"--missing q={code}" in each for each in shiftkit.estimate(rows, "q", AGE).warnings)
     assert not any("--missing" in each for each in shiftkit.estimate(rows, "q", AGE, missing=code).warnings)
-
-
-def test_classes_go_by_their_codes_and_codes_by_their_labels(tmp_path):
-    rows = labelled(tmp_path, pd.DataFrame({"y": [1, 0, 0], "guess": [1, 1, 0]}), y={0: "Repaid", 1: "Default"})
-    assert classes_in_order(rows.y).tolist() == ["Repaid", "Default"]
-    assert with_value_labels(rows.guess, like=rows.y).tolist() == ["Default", "Default", "Repaid"]
-    assert with_value_labels(rows.y, like=rows.guess).tolist() == [1, 0, 0]
-    assert with_value_labels(rows.guess / 2, like=rows.y).tolist() == [0.5, 0.5, 0]
 
 
 @pytest.mark.parametrize("as_column", [True, False])

@@ -10,9 +10,10 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector, random_positions
 from shiftkit.base.errors import ShiftkitError, flag, suggestion
+from shiftkit.data.calendar import in_order_of_time
 from shiftkit.data.dates import Dates
 from shiftkit.data.kinds import kind_of
-from shiftkit.data.levels import factorize
+from shiftkit.data.levels import factorize, value_codes
 from shiftkit.data.ordering import in_natural_order
 from shiftkit.data.tables import MemoryTable, Table, per_row
 from shiftkit.data.text import as_text
@@ -31,7 +32,7 @@ Cut = Callable[[pd.Series], tuple[Array, list[str]]]
 class Period(NamedTuple):
     rows: MemoryTable
     weights: Vector | None
-    """If the labelled rows were drawn with another chance than the others."""
+    """If the labelled rows were drawn with another probability than the others."""
     size: int
     """Its rows, drawn or not."""
 
@@ -47,37 +48,56 @@ def periods_of(
     rows: Table, column: pd.Series, every: str | None, pattern: str | None, label: str | None, seed: int
 ) -> dict[str, Period]:
     """Each period's rows in memory, in order. Of a large table, a random part of each that spares its labelled rows."""
-    blocks = _groups(_columns(rows, column, label), _cut_for(column, every, pattern), str(column.name))
+    cut = _cut_for(column, every, pattern)
+    blocks = _groups(_blocks(rows, column, label), cut, str(column.name))
     most = held_rows(rows)
-    drawn = draw(blocks, _HELD_TOGETHER * most, seed, most // 2 if is_large(rows) else most)
+    most_of_a_group = most // 2 if is_large(rows) else most
+    drawn = draw(blocks, _HELD_TOGETHER * most, seed, most_of_a_group)
     if len(drawn.positions) < len(rows):
         warn_of_thinning(rows, len(drawn.positions))
-    frame, stands_for = rows.take(drawn.positions), drawn.stands_for
-    names = np.array([name for name, _ in drawn.groups], np.object_)
-    levels = [name for name in dict.fromkeys(names[drawn.sizes > 0]) if name != ""]
-    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-    levels = in_natural_order(levels, column if is_ordered else None)
+    frame = rows.take(drawn.positions)
+
+    period_of_group = np.array([name for name, _ in drawn.groups], np.object_)
+    names = [name for name in dict.fromkeys(period_of_group[drawn.sizes > 0]) if name != ""]
     periods = {}
-    for name in [*levels, ""]:
-        if len(own := np.flatnonzero((names == name)[drawn.codes])):
-            weights = stands_for[own] if np.ptp(stands_for[own]) else None
-            size = int(drawn.sizes[names == name].sum())
-            periods[name or MISSING_LEVEL] = Period(MemoryTable(frame.take(own), rows.name), weights, size)
+    for name in [*_in_order(names, column), ""]:
+        is_own_group = period_of_group == name
+        positions = np.flatnonzero(is_own_group[drawn.codes])
+        if not len(positions):
+            continue
+        stands_for = drawn.stands_for[positions]
+        periods[name or MISSING_LEVEL] = Period(
+            rows=MemoryTable(frame.take(positions), rows.name),
+            weights=stands_for if np.ptp(stands_for) else None,
+            size=int(drawn.sizes[is_own_group].sum()),
+        )
     return periods
 
 
-def _columns(rows: Table, column: pd.Series, label: str | None) -> Iterator[tuple[pd.Series, Array | bool]]:
-    """Block by block, the periods' column and which rows have a label, where that matters."""
+def _in_order(names: list[str], column: pd.Series) -> list[str]:
+    """An order that the user declared comes first; then the calendar; then the codes of value labels."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        return in_natural_order(names, column)
+    natural = in_natural_order(names)
+    if value_codes(column) and not in_order_of_time(natural):
+        return in_natural_order(names, column)
+    return natural
+
+
+def _blocks(rows: Table, column: pd.Series, label: str | None) -> Iterator[tuple[pd.Series, Array | bool]]:
+    """Block by block, the periods' column and which rows have a label. That matters only where rows are drawn."""
     if len(column) == len(rows):
-        yield column, bool(label) and is_large(rows) and ~is_blank(rows.column(str(label)))
+        yield column, ~is_blank(rows.column(label)) if label and is_large(rows) else False
         return
-    for frame in rows.only(list(dict.fromkeys(filter(None, [str(column.name), label])))).frames():
-        yield frame[column.name], bool(label) and ~is_blank(frame[label])
+    names = dict.fromkeys([str(column.name), label or str(column.name)])
+    for frame in rows.only(list(names)).frames():
+        yield frame[column.name], ~is_blank(frame[label]) if label else False
 
 
 def _groups(blocks: Iterator[tuple[pd.Series, Array | bool]], cut: Cut, name: str) -> Iterator[Grouped]:
+    """Each period has two groups: its rows without a label, and those with one."""
     seen = set()
-    for column, labelled in blocks:
+    for column, is_labelled in blocks:
         codes, levels = cut(column)
         seen |= set(levels)
         if len(seen) > _MOST_PERIODS:
@@ -86,7 +106,7 @@ def _groups(blocks: Iterator[tuple[pd.Series, Array | bool]], cut: Cut, name: st
                 f"Group them, or cut dates with {flag('every')}."
             )
         # The code of a missing value is -1, and so picks the last pair.
-        yield 2 * codes + labelled, [(level, known) for level in [*levels, ""] for known in (False, True)]
+        yield 2 * codes + is_labelled, [(level, known) for level in [*levels, ""] for known in (False, True)]
 
 
 def _cut_for(column: pd.Series, every: str | None, pattern: str | None) -> Cut:
@@ -111,5 +131,6 @@ def _cut_dates(reader: Dates, every: str, column: pd.Series) -> tuple[Array, lis
     whole = days.astype(np.int64)
     if every == "week":
         whole -= (whole + 3) % 7  # A week goes by its Monday, and day 0 was a Thursday.
-    periods, names = pd.factorize(whole.astype("M8[D]").astype("M8[M]" if every == "month" else "M8[D]").astype(str))
+    unit = "M8[M]" if every == "month" else "M8[D]"
+    periods, names = pd.factorize(whole.astype("M8[D]").astype(unit).astype(str))
     return np.append(periods, -1)[codes], names.tolist()
