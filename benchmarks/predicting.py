@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import problems
 from commands import beside_imports, scratch
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -43,6 +44,19 @@ def saved_and_loaded(model: Any) -> Any:
         return shiftkit.load(Path(folder, "model"))
 
 
+def _with_text_columns(X: Any, y: Any, target: Any) -> None:
+    """The plain model is given the row as numbers, encoded already."""
+    rng = np.random.default_rng(0)
+    texts = {"region": ["North", "South", "West"], "member": ["yes", "no"], "note": ["came late", "paid in cash"]}
+    rows, others = (side.assign(**{name: rng.choice(texts[name], len(side)) for name in texts}) for side in (X, target))
+    model = shiftkit.fit(rows, y, shiftkit.Sample(others), text="note")
+    encoded = pd.get_dummies(rows, dtype=float)
+    plain = HistGradientBoostingRegressor().fit(encoded, y)
+    least, seconds = least_times([partial(plain.predict, encoded[:1]), partial(model.predict, rows[:1])], 200)
+    name = "frame with text columns, fitted"
+    print(f"  {name:<34}{1e3 * seconds:7.2f} ms against {1e3 * least:.2f}: {seconds / least:.2f} times")
+
+
 def predict() -> None:
     X, y, target = labelled(3000)
     print("\nOne row of a default model, against one plain HistGradientBoostingRegressor")
@@ -52,6 +66,8 @@ def predict() -> None:
         least, *times = least_times(works, 200)
         for name, seconds in zip(("fitted", "loaded"), times, strict=True):
             print(f"  {form}, {name:<27}{1e3 * seconds:7.2f} ms against {1e3 * least:.2f}: {seconds / least:.2f} times")
+
+    _with_text_columns(X, y, target)
 
     print("\nshiftkit predict, 3,000 rows from CSV to CSV, the best of 5 turns")
     with scratch(0) as folder:

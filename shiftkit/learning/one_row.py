@@ -1,25 +1,33 @@
 """One row to predict by a short cut, since building and reading a frame would take most of the time.
 
-The short cut knows no rule of its own: whatever needs one, such as another spelling or a date, goes the usual way.
+It takes only what is beyond doubt. Whatever needs a rule, such as another spelling or a date, goes the usual way.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array
 from shiftkit.data.encoding import Column, Encoder
-from shiftkit.data.levels import level_text
+from shiftkit.data.levels import MISSING, level_key, level_text
+from shiftkit.data.missing import codes_for
+from shiftkit.data.numbers import TRUTH_WORDS
+from shiftkit.data.places import match_column
+from shiftkit.data.readers import Levels, Reader, Words
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import MemoryTable
 from shiftkit.learning.inputs import Inputs
 
 _NO_COLUMNS = MemoryTable(pd.DataFrame(index=[0]))
+_UNTIDY = object()
 _NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
 _LARGEST = 2**53  # Beyond it, doubles skip whole numbers.
+_POSITIONS: WeakKeyDictionary[Reader, dict[str, int]] = WeakKeyDictionary()
 
 
 def encoded_row(encoder: Encoder, cells: list[Array]) -> Rows:
@@ -30,15 +38,25 @@ def encoded_row(encoder: Encoder, cells: list[Array]) -> Rows:
 
 
 def tidy_row(X: Any, inputs: Inputs, source_columns: Sequence[str]) -> Rows | None:
-    """`X` if it is one row in which each feature stands under its own name, as a number or a known level."""
-    encoder = inputs.encoder
-    if inputs.form in ("frame", "whole") or encoder.missing or encoder.recode:
-        return None
-    values = _by_name(X, source_columns)
+    """`X` if it is one row in which each feature stands under its own name, and needs no mending."""
+    values = None if inputs.form in ("frame", "whole") else _by_name(X, source_columns)
     if not values:
         return None
-    cells = [_cell(column, values.get(column.name)) for column in encoder.columns]
-    return None if None in cells else encoded_row(encoder, [np.array([cell]) for cell in cells])
+    encoder = inputs.encoder
+    terms: dict[Reader, Mapping[int, float] | None] = {}
+    cells = []
+    for column in encoder.columns:
+        value = _prepared(encoder, column.source, values.get(column.source, _UNTIDY))
+        if column.reader is None:
+            cell = _number(value) if column.levels is None else _level(column.levels, value)
+        else:
+            if column.reader not in terms:
+                terms[column.reader] = _terms(column.reader, value)
+            cell = _derived(column, terms[column.reader])
+        if cell is None:
+            return None
+        cells.append(np.array([cell]))
+    return encoded_row(encoder, cells)
 
 
 def _by_name(X: Any, source_columns: Sequence[str]) -> Mapping[str, Any] | None:
@@ -57,11 +75,66 @@ def _is_plain_number(value: Any) -> bool:
     return is_real and not abs(value) > _LARGEST  # NaN passes, as a missing value.
 
 
-def _cell(column: Column, value: Any) -> float | None:
-    is_number = _is_plain_number(value)
-    if column.is_number:
-        return float(value) if is_number else None
-    is_level = isinstance(value, str) or (is_number and not math.isnan(value))
-    if column.levels and not column.reader and is_level and (text := level_text(value)) in column.levels:
-        return column.levels.index(text)
-    return None
+def _is_missing(value: Any) -> bool:
+    return value is None or value is pd.NA or (_is_plain_number(value) and math.isnan(value))
+
+
+def _prepared(encoder: Encoder, name: str, value: Any) -> Any:
+    """The value after any recode. One that may be a code for a missing value is left to the usual way."""
+    if not (encoder.missing or encoder.recode) or _is_missing(value):
+        return value
+    if not isinstance(value, str | int | float | np.integer):
+        return _UNTIDY
+    text = level_text(value)
+    if level_key(text) in map(level_key, codes_for(name, encoder.missing or {})):
+        return _UNTIDY
+    recoded = match_column(name, encoder.recode or {})
+    if recoded is None or encoder.recode is None:
+        return value
+    if not isinstance(value, str):
+        return _UNTIDY  # It may be due a band.
+    for new, olds in encoder.recode[recoded].items():
+        if level_key(text) in map(level_key, olds):
+            return new if text in olds else _UNTIDY
+    return value if text[:1].isalpha() else _UNTIDY
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, str):
+        return TRUTH_WORDS.get(value.lower())
+    if _is_missing(value):
+        return math.nan
+    return float(value) if _is_plain_number(value) else None
+
+
+def _level(levels: list[str], value: Any) -> int | None:
+    if _is_missing(value):
+        return MISSING
+    if not (isinstance(value, str) or _is_plain_number(value)):
+        return None
+    text = level_text(value)
+    return levels.index(text) if text in levels else None
+
+
+def _terms(reader: Reader, value: Any) -> Mapping[int, float] | None:
+    """The terms that a known level of a wide category has, or a text in ASCII, by their positions."""
+    if not (isinstance(value, str) and isinstance(reader, Levels | Words)):
+        return None
+    if reader not in _POSITIONS:
+        _POSITIONS[reader] = {term: at for at, term in enumerate(reader.terms.tolist())}
+    positions = _POSITIONS[reader]
+    if isinstance(reader, Levels):
+        return {positions[value]: 1.0} if value in positions else None
+    if not value.isascii():
+        return None
+    words = re.findall("[a-z0-9]+", value.lower())
+    return {0: len(words)} | {positions[word]: 1.0 for word in words if word in positions}
+
+
+def _derived(column: Column, terms: Mapping[int, float] | None) -> float | None:
+    if terms is None:
+        return None
+    if column.score is None:
+        return float(terms.get(column.term, 0.0))
+    total = sum(column.score.slopes[at] * terms[at] for at in sorted(terms))
+    return float(column.score.linked(np.array(total - column.score.centre)))

@@ -37,7 +37,8 @@ def outcome(predict, rows):
         ({"age": np.nan, "region": " West ", "floor": "1"}, True),
         ({"age": True}, True),
         ({"age": "50.5"}, False),
-        ({"age": None, "region": None}, False),
+        ({"age": None, "region": None}, True),
+        ({"age": "Yes"}, True),
         ({"sex": "f"}, False),
         ({"region": "East"}, False),
         ({"age": "old"}, False),
@@ -51,6 +52,21 @@ def test_alone_as_among_others(model, change, tidy):
     for predict in (model.predict, model.predict_interval):
         expected = outcome(predict, pd.DataFrame([row, row]))
         assert [outcome(predict, each) for each in (row, [row, row], pd.DataFrame([row]))] == [expected] * 3
+
+
+def test_text_wide_categories_codes_and_recodes_take_the_short_cut_to_the_same_result():
+    rng = np.random.default_rng(0)
+    words = np.array([f"w{at}" for at in range(80)])
+    rows = people(600, 38, 1).assign(town=np.resize([f"T{at}" for at in range(120)], 600))
+    rows["note"] = [" ".join(rng.choice(words, 5)) for _ in range(600)]
+    rows["income"] += 5000 * (rows.note.str.count("w7") + rows.town.str.endswith("1"))
+    options = {"missing": [-99], "recode": {"region": {"Else": ["South", "West"]}}, "categorical": "town"}
+    wide = shiftkit.fit(rows, "income", None, learner="linear", text="note", **options)
+    assert any(column.score for column in wide.inputs_.encoder.columns)
+    for change, tidy in [({}, True), ({"region": "North"}, True), ({"age": -99.0}, False), ({"note": "é w7"}, False)]:
+        row = ROW | {"town": "T11", "note": "W71, w7's_w72\tw7 new!"} | change
+        assert (tidy_row(row, wide.inputs_, wide.source_columns_) is not None) == tidy
+        assert wide.predict(row)[0] == pytest.approx(wide.predict([row, row])[0], rel=1e-12)
 
 
 def test_a_missing_column_is_named(model):
