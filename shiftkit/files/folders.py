@@ -1,18 +1,19 @@
 """The Parquet files that make up a folder's table, and the columns that stand in the names of its subfolders."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.ordering import natural_key
 
 _LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 """Formats whose folders keep removed rows, and the logs by which they are known."""
+_MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
 _KEY_TYPES = (pa.int64(), pa.float64(), pa.bool_(), pa.date32())
 
 
@@ -28,11 +29,7 @@ def files_under(folder: Path) -> list[Path]:
                 )
     if not files:
         raise ShiftkitError(f"There are no Parquet files under {folder}.")
-    return sorted(files, key=lambda file: [_natural(part) for part in file.parts])
-
-
-def _natural(name: str) -> list[Any]:
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", name))]
+    return sorted(files, key=lambda file: [natural_key(part, amounts=False) for part in file.parts])
 
 
 def _is_data(file: Path, folder: Path) -> bool:
@@ -52,23 +49,27 @@ def _table_folders(file: Path, folder: Path) -> list[Path]:
 
 def partition_columns(files: list[Path], folder: Path, stored: Collection[str], texts: Collection[str]) -> pa.Table:
     """One row a file, with the values of folders such as `year=2024`. They are typed where nothing is lost by it."""
-    names = [part.partition("=")[0] for file in files for part in file.relative_to(folder).parts[:-1] if "=" in part]
-    keys = pa.schema([(name, pa.string()) for name in dict.fromkeys(names) if name not in stored])
-    if not keys:
-        return pa.table({})
-    import pyarrow.dataset as ds
+    rows = [_keys_of(file.relative_to(folder)) for file in files]
+    names = dict.fromkeys(name for row in rows for name in row if name not in stored)
+    columns = {name: pa.chunked_array([[row.get(name) for row in rows]], pa.string()) for name in names}
+    return pa.table({name: cells if name in texts else _typed(cells) for name, cells in columns.items()})
 
-    hive = ds.partitioning(keys, flavor="hive")
-    dataset = ds.dataset(list(map(str, files)), keys, "parquet", partitioning=hive, partition_base_dir=str(folder))
-    rows = [ds.get_partition_keys(fragment.partition_expression) for fragment in dataset.get_fragments()]
-    table = pa.Table.from_pylist(rows, keys)
-    return pa.table({name: table[name] if name in texts else _typed(table[name]) for name in keys.names})
+
+def _keys_of(file: Path) -> dict[str, str | None]:
+    """Hive's convention, in which both the name and the value are escaped as in a URL."""
+    keys = {}
+    for part in file.parts[:-1]:
+        name, equals, value = part.partition("=")
+        if equals:
+            keys[unquote(name)] = None if value == _MISSING_KEY else unquote(value)
+    return keys
 
 
 def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     for kind in _KEY_TYPES:
         with suppress(pa.ArrowInvalid):
             spelt = pc.replace_substring_regex(pc.utf8_lower(cells), r"\.0$", "")
-            if (typed := cells.cast(kind)).cast(pa.string()).equals(spelt):
+            typed = cells.cast(kind)
+            if typed.cast(pa.string()).equals(spelt):
                 return typed
     return cells

@@ -15,12 +15,14 @@ from shiftkit.base.errors import ShiftkitError, counted, warn
 from shiftkit.data.numbers import MISSING_WORDS, looks_numeric
 from shiftkit.data.places import folded
 from shiftkit.data.text import TEXT
-from shiftkit.files.delimited import usual_width
 from shiftkit.files.records import Chunk, Record, Run, records_in
+from shiftkit.files.styles import usual_width
 
 _LOOKED_AT = 100  # Rows. Far more than any title takes.
 _TOTALS = ("total", "totals", "total:", "sum", "grand total")
 _DASHES = "-–—"
+_CENSUS_NESTING = "!!"
+"""In the names that data.census.gov exports. They may repeat, and may stand in a second header."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _header_position(top: list[Record]) -> int:
     return len(top) - 1
 
 
-def _names(header: Record, name: str) -> list[str]:
+def _names(header: Record, name: str, published: bool) -> list[str]:
     line, cells = header
     names = [cell.strip() or f"Unnamed: {at}" for at, cell in enumerate(cells[: _extent(cells)])]
     if _numbers(names) == len(names) and names != [str(at) for at in range(len(names))]:
@@ -94,7 +96,10 @@ def _names(header: Record, name: str) -> list[str]:
             f"Line {line} of {name} holds numbers where the column names should be. Add a header row, or name "
             "the separator with --delimiter."
         )
-    if twice := [column for column, count in Counter(names).items() if count > 1]:
+    if published and (names[0] == "Label (Grouping)" or any(_CENSUS_NESTING in each for each in names)):
+        names = [each + " " * names[:at].count(each) for at, each in enumerate(names)]
+    twice = [column for column, count in Counter(names).items() if count > 1]
+    if twice:
         raise ShiftkitError(f'The column name "{twice[0]}" stands twice in line {line} of {name}. Rename one.')
     return names
 
@@ -102,7 +107,7 @@ def _names(header: Record, name: str) -> list[str]:
 def blocks_of(chunks: Iterator[Chunk], name: str, *, ragged: bool, published: bool) -> Iterator[Block]:
     """The table's rows, in at least one block. With `ragged`, short rows are normal, as in a workbook.
 
-    A `published` table of figures has no row for each person, so gaps and totals are normal in it.
+    A `published` table of figures has no row for each person, so empty rows and totals are normal in it.
     """
     seen: list[Record] = []
     top: list[Record] = []
@@ -111,22 +116,25 @@ def blocks_of(chunks: Iterator[Chunk], name: str, *, ragged: bool, published: bo
         top += [record for record in records if any(cell.strip().strip(_DASHES) for cell in record[1])]
         if len(top) >= _LOOKED_AT:
             break
-    if not (top := top[:_LOOKED_AT]):
+    top = top[:_LOOKED_AT]
+    if not top:
         raise ShiftkitError(f"{name} is empty.")
     at = _header_position(top)
-    names = _names(top[at], name)
+    names = _names(top[at], name, published)
     if at:
         warn(f"Took line {top[at][0]} of {name} as the header, and skipped {counted(at, 'line')} above it.")
     if at + 1 == len(top):
         raise ShiftkitError(f"There are no rows below the header of {name}.")
-    while _holds_units(top[at + 1 :]):
+    has_second_header = published and any(_CENSUS_NESTING in cell for cell in top[at + 1][1])
+    while not has_second_header and _holds_units(top[at + 1 :]):
         at += 1
         warn(f"Skipped line {top[at][0]} of {name}, which seems to give units or descriptions, not a row.")
     below = chain([[record for record in seen if record[0] > top[at][0]]], chunks)
     blocks = _filled((_evened(chunk, names, name, ragged) for chunk in below if chunk), name, ragged, published)
     short = _Lines()
     for block in _without_footer(blocks, name, published):
-        if (repeats := block.rows_where(lambda column, cells: pc.equal(cells, column))).any():
+        repeats = block.rows_where(lambda column, cells: pc.equal(cells, column))
+        if repeats.any():
             raise ShiftkitError(f"Line {block.lines[repeats][0]} of {name} repeats the header. Remove it.")
         short.add(block.lines[block.short])
         yield block
@@ -210,7 +218,8 @@ def _without_footer(blocks: Iterable[Block], name: str, published: bool) -> Iter
             end = int(np.flatnonzero(~_notes(block)).max(initial=-1 if last else 0)) + 1
         if end:
             yield from notes
-            yield (last := block[:end])
+            last = block[:end]
+            yield last
             notes = []
         if end < len(block):
             notes.append(block[end:])

@@ -2,7 +2,6 @@
 
 import copy
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +18,11 @@ import pyarrow.parquet as pq
 from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.data.places import Origin
 from shiftkit.data.tables import BLOCK_ROWS, MemoryTable, Part, Table
-from shiftkit.data.text import to_frame
 from shiftkit.files.folders import files_under, partition_columns
+from shiftkit.files.inputs import note_input
+from shiftkit.files.typed import NAMELESS, check_distinct, computing_frame
 
 _PART_ROWS = 500_000  # Enough work to outweigh the cost of a task.
-_NAMELESS = ("__index_level_", "__null_dask_index__")
-"""How pandas and Dask store an index that has no name."""
 
 
 def _opened(path: Path) -> pq.ParquetFile:
@@ -55,7 +53,8 @@ class _Piece:
                     table = pa.Table.from_batches([batch])
                     for name, value in self.partition.items():
                         table = table.append_column(name, pa.repeat(value, len(batch)))
-                    rows = slice(row, row := row + len(batch))
+                    rows = slice(row, row + len(batch))
+                    row = rows.stop
                     for name, index in self.counted.items():
                         table = table.append_column(name, pa.array(np.fromiter(index[rows], np.int64)))
                     table = table.select(schema.names)
@@ -66,7 +65,8 @@ class _Piece:
     def frames(self, schema: pa.Schema) -> Iterator[pd.DataFrame]:
         row = self.first_row + 1
         for batch in self.batches(schema):
-            yield self.origin.mark(to_frame(batch, pd.RangeIndex(row, row := row + len(batch))))
+            yield self.origin.mark(computing_frame(batch, pd.RangeIndex(row, row + len(batch))))
+            row += len(batch)
 
 
 class ParquetTable(Table):
@@ -75,26 +75,30 @@ class ParquetTable(Table):
     shared = True
 
     def __init__(self, path: Path, *, stream: bool = True) -> None:
-        self.name, self.stream = str(path), stream
+        self.name = str(path)
+        self.stream = stream
         files = files_under(path) if path.is_dir() else [path]
         schemas, sizes = zip(*map(_outline, files), strict=True)
-        numbered = any(_NAMELESS[0] + "0__" in schema.names for schema in schemas)
+        numbered = any(NAMELESS[0] + "0__" in schema.names for schema in schemas)
         counted = [_counted(schema, sum(size), numbered) for schema, size in zip(schemas, sizes, strict=True)]
         schemas = tuple(map(_with_index, schemas, counted))
         for file, schema in zip(files, schemas, strict=True):
-            if odd := set(schema.names) ^ set(schemas[0].names):
+            odd = set(schema.names) ^ set(schemas[0].names)
+            if odd:
                 raise ShiftkitError(f"{file} and {files[0]} differ in the columns {listing(sorted(odd))}.")
         told = schemas[0].pandas_metadata or {}
         texts = [each["name"] for each in told.get("columns", ()) if each["pandas_type"] in ("unicode", "object")]
         keys = partition_columns(files, path, schemas[0].names, texts)
         stored = _unified(files, schemas)
         self._schema = pa.schema([*stored, *keys.schema], _for_pandas(told, len(files)))
-        self.columns = [name for name in self._schema.names if not name.startswith(_NAMELESS)]
+        self.columns = [name for name in self._schema.names if not name.startswith(NAMELESS)]
         row_names = [name for name in told.get("index_columns", ()) if name in self.columns]
         self.origin = Origin(self.name, row_names=row_names)
         self._pieces: list[_Piece] = []
         for at, file in enumerate(files):
-            origin, partition = self.origin._replace(file=str(file)), {key: keys[key][at] for key in keys.schema.names}
+            note_input(file)
+            origin = self.origin._replace(file=str(file))
+            partition = {key: keys[key][at] for key in keys.schema.names}
             piece = partial(_Piece, file.resolve(), origin, partition=partition, counted=counted[at])
             self._pieces += [piece(*span) for span in _spans(sizes[at])]
 
@@ -104,7 +108,7 @@ class ParquetTable(Table):
     def parts(self) -> list[Part]:
         """What is written back includes pandas' index, and what pandas needs to know it again."""
         read = pa.schema([self._schema.field(name) for name in self.columns])
-        names = {*self.columns, *(name for name in self._schema.names if name.startswith(_NAMELESS))}
+        names = {*self.columns, *(name for name in self._schema.names if name.startswith(NAMELESS))}
         kept = pa.schema([field for field in self._schema if field.name in names], self._schema.metadata)
         ends = pairwise(accumulate((piece.n_rows for piece in self._pieces), initial=0))
         return [
@@ -147,7 +151,9 @@ def _unified(files: list[Path], schemas: Sequence[pa.Schema]) -> pa.Schema:
         kinds: dict[pa.DataType, Path] = {}
         for file, schema in zip(files, schemas, strict=True):
             kind = schema.field(name).type
-            if (kind := kind.value_type if pa.types.is_dictionary(kind) else kind) not in kinds:
+            if pa.types.is_dictionary(kind):
+                kind = kind.value_type
+            if kind not in kinds:
                 with _opened(file) as opened:
                     if any(len(batch) > batch[0].null_count for batch in opened.iter_batches(columns=[name])):
                         kinds[kind] = file
@@ -166,9 +172,10 @@ def _counted(schema: pa.Schema, n_rows: int, numbered: bool) -> dict[str, range]
     """A file's index, if it is a range that must become a column: it has a name, or other files store theirs."""
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and (index["name"] is not None or numbered):
-            name = _NAMELESS[0] + "0__" if index["name"] is None else str(index["name"])
+            name = NAMELESS[0] + "0__" if index["name"] is None else str(index["name"])
             # Each file of a partitioned frame repeats the range of the whole.
-            if len(rows := range(index["start"], index["stop"], index["step"])) == n_rows and name not in schema.names:
+            rows = range(index["start"], index["stop"], index["step"])
+            if len(rows) == n_rows and name not in schema.names:
                 return {name: rows}
     return {}
 
@@ -184,16 +191,24 @@ def _with_index(schema: pa.Schema, counted: dict[str, range]) -> pa.Schema:
     return schema
 
 
+def index_as_column(cells: pa.Table) -> pa.Table:
+    """With the named index of which pandas stored only the start and the step, if there is one."""
+    counted = _counted(cells.schema, len(cells), numbered=False)
+    if not counted:
+        return cells
+    numbers = [pa.array(rows, pa.int64()) for rows in counted.values()]
+    return pa.table([*cells.columns, *numbers], schema=_with_index(cells.schema, counted))
+
+
 def _outline(path: Path) -> tuple[pa.Schema, list[int]]:
     """A file's columns, and the rows in each of its groups."""
     try:
         with _opened(path) as file:
-            schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
-            sizes = [group.num_rows for group in groups]
+            schema = file.schema_arrow
+            sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
     except pa.ArrowException as error:
-        raise ShiftkitError(f"Cannot read {path}: {error}") from error
-    if twice := [name for name, count in Counter(schema.names).items() if count > 1]:
-        raise ShiftkitError(f'The column name "{twice[0]}" stands twice in {path}. Rename one.')
+        raise ShiftkitError(f"Cannot read {path}: {error} Check that it was not cut short.") from error
+    check_distinct(schema.names, str(path))
     return schema, sizes
 
 
@@ -206,7 +221,9 @@ def _spans(sizes: list[int]) -> Iterator[tuple[tuple[int, ...], int, int]]:
         rows += size
         if rows >= _PART_ROWS or (rows and group == len(sizes) - 1):
             yield tuple(groups), first, rows
-            groups, first, rows = [], first + rows, 0
+            groups = []
+            first += rows
+            rows = 0
 
 
 def _for_pandas(told: dict[str, Any], n_files: int) -> dict[str, str] | None:
@@ -219,7 +236,8 @@ def _for_pandas(told: dict[str, Any], n_files: int) -> dict[str, str] | None:
 
 def write_parquet(batches: Iterable[pa.Table], stream: BinaryIO, mark: bytes | None = None) -> None:
     """`mark` becomes a key of the file's metadata."""
-    first = next(batches := iter(batches))
+    batches = iter(batches)
+    first = next(batches)
     schema = first.schema.with_metadata((first.schema.metadata or {}) | {mark: b""}) if mark else first.schema
     repetitive = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(stream, schema, use_dictionary=repetitive) as writer:

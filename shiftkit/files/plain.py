@@ -8,6 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
 def as_words(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells that Arrow does not spell as people do. A missing one is empty."""
     if pa.types.is_nested(column.type):  # NumPy would round a list's numbers, and leave out the middle of a long one.
@@ -31,11 +35,12 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_dictionary(kind):
         return plain(column.cast(kind.value_type))
     if kind == pa.float32():  # 0.7 is not to become 0.699999988, nor a long whole number to lose its last digits.
-        exact, printed = column.cast(pa.float64()), column.cast(pa.string()).cast(pa.float64())
+        exact = column.cast(pa.float64())
+        printed = column.cast(pa.string()).cast(pa.float64())
         return pc.if_else(pc.equal(pc.floor(exact), exact), exact, printed)
     if pa.types.is_decimal(kind):
         if all(cell is None or Decimal(f"{float(cell):.15g}") == cell for cell in column.to_pylist()):
             return column.cast(pa.string()).cast(pa.float64())
-    elif pa.types.is_primitive(kind) or kind in (pa.string(), pa.large_string()):
+    elif is_text(kind) or pa.types.is_primitive(kind):
         return column
     return as_words(column)

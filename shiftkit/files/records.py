@@ -6,9 +6,9 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 
@@ -30,6 +30,7 @@ class Run(NamedTuple):
 
 Chunk = Run | list[Record]
 _DECODING_BYTES = 16_000_000  # A bound on the cost of detection.
+_SPELT_OUT: dict[str | None, str] = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def records_in(chunk: Chunk) -> list[Record]:
@@ -47,12 +48,16 @@ class Dialect:
     delimiter: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    database: str | None = field(default=None, repr=False)  # It may hold a password.
 
     def __post_init__(self) -> None:
-        if self.delimiter in ("tab", "\\t"):
-            self.delimiter = "\t"
+        self.delimiter = _SPELT_OUT.get(self.delimiter, self.delimiter)
+        if hasattr(self.database, "render_as_string"):  # SQLAlchemy's URL, whose text has stars for the password.
+            self.database = cast(Any, self.database).render_as_string(hide_password=False)
+        if not isinstance(self.database, str | None):
+            raise ShiftkitError("Give the database as a URL, such as sqlite:///file.db.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ShiftkitError(f'--delimiter must be one character, or tab, not "{self.delimiter}".')
+            raise ShiftkitError(f'--delimiter must be one character, tab or space, not "{self.delimiter}".')
         if self.decimal not in (None, ".", ","):
             raise ShiftkitError(f'--decimal must be "." or ",", not "{self.decimal}".')
         try:
@@ -77,7 +82,9 @@ def as_text_stream(stream: BinaryIO, path: Path, encoding: str | None, *, whole:
         import charset_normalizer
 
         data = stream.read(-1 if whole else _DECODING_BYTES)
-        data = data.rpartition(b"\n")[0] if stream.read(1) else data
+        if stream.read(1):  # Whole lines, so that no character is cut. In big-endian UTF-16 a line ends in 00 0A.
+            data = data.rpartition(b"\n")[0]
+            data = data.removesuffix(b"\0" * (len(data) % 2))
         matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
         # Nearly any bytes are valid Windows text, and a table has too few words for the library to rank by.
         best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
@@ -89,5 +96,6 @@ def as_text_stream(stream: BinaryIO, path: Path, encoding: str | None, *, whole:
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, path: Path) -> None:
-    if (size := sum(member.file_size for member in archive.infolist())) > limits.UNPACKED_BYTES:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > limits.UNPACKED_BYTES:
         raise ShiftkitError(f"{path} unpacks to {size:,} bytes; the limit is {limits.UNPACKED_BYTES:,}.")

@@ -23,6 +23,12 @@ _NUMBERS = " "
 """The column of line numbers, and what stands before a column's name for its numbers. Real names are stripped."""
 
 
+def noting_missing_word(origin: Origin, cells: pa.Table) -> Origin:
+    """A cell of text is missing, as opposed to empty, only where R wrote NA."""
+    has_missing = any(column.null_count for column in cells.columns)
+    return origin._replace(missing_word="NA") if has_missing else origin
+
+
 class _Folder:
     """A temporary folder that lasts as long as any table that reads from it."""
 
@@ -35,14 +41,18 @@ class SpooledTable(Table):
     """Blocks of text on disk, one file each."""
 
     def __init__(self, blocks: Iterable[Block], origin: Origin) -> None:
-        self.origin, self.name, self._folder = origin, str(origin.file), _Folder()
+        self.origin = origin
+        self.name = str(origin.file)
+        self._folder = _Folder()
         self._ends = [0]
         for block in blocks:
             self.columns = block.cells.column_names
+            self.origin = noting_missing_word(self.origin, block.cells)
             narrow = pa.schema([(name, pa.string()) for name in self.columns])  # Offsets of 4 bytes a cell, not 8.
             cells = block.cells.cast(narrow).append_column(_LINE, pa.array(block.lines))
             for name in self.columns:
-                if (numbers := plain_numbers(cells[name])) is not None:
+                numbers = plain_numbers(cells[name])
+                if numbers is not None:
                     cells = cells.append_column(_NUMBERS + name, numbers)
             try:
                 with pa.ipc.new_file(self._file(self._ends[-1]), cells.schema) as writer:

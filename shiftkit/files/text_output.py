@@ -1,8 +1,6 @@
 """Writing delimited text. PyArrow's own writer quotes every text cell or none, so lines are joined here."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
-from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -11,15 +9,20 @@ import pyarrow.compute as pc
 from shiftkit.base.errors import counted, warn
 from shiftkit.data.numbers import looks_numeric
 from shiftkit.data.text import TEXT, as_text, end_to_end, holds_any, plain_numbers
-from shiftkit.files.formats import PACKERS, delimiter_for
-from shiftkit.files.plain import as_words
+from shiftkit.files.plain import as_words, is_text
+from shiftkit.files.styles import BARE_IN_R
 
 _FORMULA = r"^\s*[=+@-]\s*\S"
 
 
-def write_text(batches: Iterable[pa.Table], stream: BinaryIO, path: Path, *, verbatim: bool) -> None:
-    """UTF-8, with quotes only round the cells that need them."""
-    delimiter, packer, guarded = delimiter_for(path), PACKERS.get(path.suffix.lower()), 0
+def write_text(
+    batches: Iterable[pa.Table], stream: BinaryIO, delimiter: str, *, verbatim: bool, missing_word: str | None = None
+) -> None:
+    """UTF-8, with quotes only round the cells that need them.
+
+    With a `missing_word`, that stands for a missing value and all words get quotes, as in R's files.
+    """
+    guarded = 0
 
     def lines(columns: list[pa.Array]) -> bytes:
         nonlocal guarded
@@ -29,15 +32,17 @@ def write_text(batches: Iterable[pa.Table], stream: BinaryIO, path: Path, *, ver
             if not (verbatim or pa.types.is_primitive(column.type)):
                 text, count = _guarded(text)
                 guarded += count
-            cells.append(_quoted(text, delimiter))
+            if missing_word:
+                cells.append(pc.if_else(column.is_null(), missing_word, _words_quoted(text, delimiter)))
+            else:
+                cells.append(_quoted(text, delimiter))
         cells[-1] = _joined("", cells[-1], "\n")
         return end_to_end(_joined(delimiter, *cells))
 
-    with packer(stream, "wb") if packer else nullcontext(stream) as target:
-        for number, batch in enumerate(batches):
-            if number == 0:
-                target.write(lines([pa.array([name]) for name in batch.column_names]))
-            target.write(lines([column.combine_chunks() for column in batch.columns]))
+    for number, batch in enumerate(batches):
+        if number == 0:
+            stream.write(lines([pa.array([name]) for name in batch.column_names]))
+        stream.write(lines([column.combine_chunks() for column in batch.columns]))
     if guarded:
         warn(
             f"Put ' before {counted(guarded, 'cell')} that a spreadsheet would run as a formula. "
@@ -59,7 +64,7 @@ def _spelt(column: pa.Array) -> pa.Array:
         text = pc.if_else(pc.is_nan(column), None, column).cast(pa.large_string())
         if pc.any(pc.equal(pc.floor(column), column)).as_py():  # With ".0", a reader gets floats back.
             text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _joined("", text, ".0"), text)
-    elif pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string()):
+    elif pa.types.is_integer(kind) or is_text(kind):
         text = column.cast(pa.large_string())
     else:
         text = as_words(column)
@@ -76,8 +81,17 @@ def _guarded(text: pa.Array) -> tuple[pa.Array, int]:
     return pc.if_else(risky, _joined("", "'", text), text) if risky.any() else text, int(risky.sum())
 
 
+def _in_quotes(text: pa.Array) -> pa.Array:
+    return _joined("", '"', pc.replace_substring(text, '"', '""'), '"')
+
+
 def _quoted(text: pa.Array, delimiter: str) -> pa.Array:
-    if not holds_any(text, special := f'"\r\n{delimiter}'):
+    special = f'"\r\n{delimiter}'
+    if not holds_any(text, special):
         return text
-    quoted = _joined("", '"', pc.replace_substring(text, '"', '""'), '"')
-    return pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)
+    return pc.if_else(pc.match_substring_regex(text, f"[{special}]"), _in_quotes(text), text)
+
+
+def _words_quoted(text: pa.Array, delimiter: str) -> pa.Array:
+    bare = pc.and_(pc.match_substring_regex(text, f"^(?:{BARE_IN_R}|)$"), pc.not_equal(text, "NA"))
+    return pc.if_else(bare, _quoted(text, delimiter), _in_quotes(text))

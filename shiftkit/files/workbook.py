@@ -1,10 +1,12 @@
 """Excel workbooks, read and written through openpyxl."""
 
 import datetime
+import io
 import math
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,6 +22,8 @@ from shiftkit.files.records import Chunk, Dialect, Record, check_unpacked_size
 SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 """Excel's limits, less the header's row."""
 _FIRST_YEAR = 1900
+ILLEGAL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+"""Those that XML lacks. A workbook with one of them does not open."""
 
 
 def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect, *, published: bool) -> Iterator[Chunk]:
@@ -27,7 +31,7 @@ def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect, *, published: b
 
     A cell that is merged down several rows holds for each, unless it is `published`: a count would be counted twice.
     """
-    check_unpacked_size(archive := zipfile.ZipFile(stream), path)
+    archive = _archive(stream, path)
     sheet = _chosen(_opened(stream, values=True), path, dialect.sheet)
     unknown = _uncalculated(sheet, stream) if _has_formulas(archive) else set()
     if unknown:
@@ -58,6 +62,19 @@ def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect, *, published: b
     return iter(lambda: list(islice(rows, BLOCK_ROWS)), [])
 
 
+def _archive(stream: BinaryIO, path: Path) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(stream)
+    except zipfile.BadZipFile as error:
+        raise ShiftkitError(
+            f"Cannot read {path}: it is cut short, locked with a password, or not what its name says."
+        ) from error
+    check_unpacked_size(archive, path)
+    if b"purl.oclc.org/ooxml" in archive.read("_rels/.rels"):
+        raise ShiftkitError(f'{path} is a "Strict Open XML" workbook. Save it as an ordinary "Excel Workbook".')
+    return archive
+
+
 def _opened(stream: BinaryIO, *, values: bool) -> Any:
     import openpyxl
 
@@ -68,14 +85,17 @@ def _opened(stream: BinaryIO, *, values: bool) -> Any:
 
 
 def _chosen(book: Any, path: Path, named: str | None) -> Any:
+    if not book.worksheets:
+        raise ShiftkitError(f"{path} has no sheet of cells.")
+    titles = [sheet.title for sheet in book.worksheets]
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     tables = [sheet.title for sheet in visible if _has_rows(sheet, 2)]
     filled = tables or [sheet.title for sheet in visible if _has_rows(sheet, 1)]
-    name = named if named and len(book.sheetnames) > 1 else next(iter(filled), book.sheetnames[0])
-    if name not in book.sheetnames:
-        raise ShiftkitError(f'{path} has no sheet "{name}". {suggestion(name, book.sheetnames)}')
+    name = named if named and len(titles) > 1 else next(iter(filled), titles[0])
+    if name not in titles:
+        raise ShiftkitError(f'{path} has no sheet "{name}". {suggestion(name, titles)}')
     if len(filled) > 1 and not named:
-        raise ShiftkitError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
+        raise ShiftkitError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet, or as {path}#NAME.")
     return book[name]
 
 
@@ -140,29 +160,39 @@ def _has_type(value: Any) -> bool:
 
 def write_sheet(batches: Iterator[pa.Table], stream: BinaryIO) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("rows")
 
-    def cell_of(value: Any) -> Any:
+    def cell_of(value: Any, name: str) -> Any:
         if value is None or value == "" or value != value:
             return None
         if _has_type(value):
             return value
         text = str(value)
-        if len(text) > _CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
-            raise ShiftkitError(f"A workbook cannot hold the cell {text[:40]!r}. Use CSV or Parquet.")
+        if len(text) > _CELL_CHARACTERS or ILLEGAL_CHARACTERS.search(text):
+            raise ShiftkitError(f'A workbook cannot hold the cell {text[:40]!r} of "{name}". Use CSV or Parquet.')
         cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # openpyxl takes a leading = for a formula.
         return cell
 
+    packed = io.BytesIO()  # After a failure on the disk itself, openpyxl's archive would complain as Python ends.
     try:
         for number, batch in enumerate(batches):
             rows = zip(*(plain(column).to_pylist() for column in batch.columns), strict=True)
             for row in chain([batch.column_names] * (number == 0), rows):
-                sheet.append([cell_of(value) for value in row])
+                sheet.append(list(map(cell_of, row, batch.column_names)))
+        book.save(packed)
     except BaseException:
-        sheet.close()
+        _discard(sheet)
         raise
-    book.save(stream)
+    stream.write(packed.getbuffer())
+
+
+def _discard(sheet: Any) -> None:
+    """openpyxl keeps the rows in a temporary file, which it would remove only at an orderly exit."""
+    with suppress(Exception):
+        sheet.close()
+    with suppress(Exception):
+        sheet._writer.cleanup()

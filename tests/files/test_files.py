@@ -261,7 +261,7 @@ def test_a_fault_in_the_figures_is_placed(cli, name, content, message):
     assert message in cli(f"weigh source.csv --moments {name}", ok=False).stderr
 
 
-@pytest.mark.parametrize("name", ["out.json", "out.zip", "out.feather", "out.xlsm", "out.parquet.gz", "out.sas7bdat"])
+@pytest.mark.parametrize("name", ["out.json", "out.zip", "out.rds", "out.xlsm", "out.parquet.gz", "out.sas7bdat"])
 def test_an_output_that_cannot_be_what_its_name_says_is_refused_before_the_work(cli, name):
     Path("impossible.csv").write_text("variable,value\nage,500\n")
     assert "not supported as output" in cli(f"weigh source.csv --moments impossible.csv -o {name}", ok=False).stderr
