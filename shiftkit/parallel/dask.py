@@ -15,10 +15,13 @@ from distributed import Client, KilledWorker
 from distributed.comm import connect
 from joblib import parallel_config
 
-from shiftkit.base.errors import ShiftkitError
+from shiftkit.base.errors import ShiftkitError, warn
 
 T = TypeVar("T")
-_CONNECT_SECONDS, _WORKER_SECONDS = 4, 30  # A scheduler answers at once; workers must start first.
+_CONNECT_SECONDS = 4  # A scheduler answers at once.
+_WORKER_SECONDS = 30  # Workers must start first.
+_LOOK_SECONDS = 2  # Between looks at whether a task that is not done still has a worker.
+_LOST = "The connection to the Dask scheduler was lost. Run again when it is back."
 _SAME_SOFTWARE = "The scheduler and every worker need the same versions of shiftkit and its plugins."
 
 
@@ -40,12 +43,35 @@ def connected(address: str) -> Iterator[None]:
         ) from error
     # Tasks carry their rows on purpose, so Dask's advice to scatter them does not apply.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError as error:
-            raise ShiftkitError(f"The Dask scheduler at {address} has no workers. Start some.") from error
+        _count_threads(client)
         with parallel_config(backend="dask", client=client):
             yield
+
+
+def _count_threads(client: Client) -> int:
+    """Those of all workers. Where there are none, say so and wait a while for one."""
+    try:
+        address = client.scheduler.address
+        if not client.nthreads():
+            warn(f"The Dask scheduler at {address} has no workers. Waiting up to {_WORKER_SECONDS} seconds for one.")
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        return max(1, sum(client.nthreads().values()))
+    except TimeoutError as error:
+        raise ShiftkitError(f"The Dask scheduler at {address} has no workers. Start some, and run again.") from error
+    except Warning:
+        raise
+    except Exception as error:
+        raise ShiftkitError(f"{_LOST} ({error})") from error
+
+
+def _result(future: Any, client: Client) -> Any:
+    """Dask itself would wait for ever, and in silence, once every worker is gone."""
+    while not future.done():
+        try:
+            future.exception(timeout=_LOOK_SECONDS)
+        except TimeoutError:
+            _count_threads(client)
+    return future.result()
 
 
 def _packed(task: Callable[[], T]) -> bytes:
@@ -66,20 +92,16 @@ def _unpack_and_run(packed: bytes) -> Any:
 
 def run_on_dask(tasks: Sequence[Callable[[], T]], client: Client) -> Iterator[T]:
     """The result of each task, in order. joblib's own backend would wait for ever for one that Dask gave up on."""
-    try:
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        ahead = 2 * sum(client.nthreads().values())
-    except Exception as error:
-        raise ShiftkitError(f"The Dask scheduler is gone, or has no workers: {error}") from error
+    ahead = 2 * _count_threads(client)
     futures = (client.submit(_unpack_and_run, _packed(task), pure=False) for task in tasks)
     waiting = deque(islice(futures, ahead))
     try:
         while waiting:
-            yield waiting.popleft().result()
+            yield _result(waiting.popleft(), client)
             waiting.extend(islice(futures, 1))
     except KilledWorker as error:
         raise ShiftkitError(
             "One task killed several Dask workers, most likely for lack of memory. Give them more."
         ) from error
     except (CancelledError, asyncio.CancelledError) as error:
-        raise ShiftkitError("The connection to the Dask scheduler was lost. Run again when it is back.") from error
+        raise ShiftkitError(_LOST) from error

@@ -25,7 +25,12 @@ def cross_fit(
     `fold` is from `deal_folds`. A work is given the mask of the held-out rows. It fits a model to the other rows,
     and returns that and its predictions for the held-out ones.
     """
-    masks, order = [fold == number for number in np.unique(fold)], np.argsort(np.argsort(fold, kind="stable"))
-    done = list(run([partial(work, held) for work in works for held in masks], n_jobs, doing, threads=threads))
-    by_work = (zip(*done[at : at + len(masks)], strict=True) for at in range(0, len(done), len(masks)))
-    return [(list(models), np.concatenate(parts)[order]) for models, parts in by_work]
+    masks = [fold == number for number in np.unique(fold)]
+    tasks = [partial(work, held_out) for work in works for held_out in masks]
+    done = list(run(tasks, n_jobs, doing, threads=threads))
+    place_of_row = np.argsort(np.argsort(fold, kind="stable"))  # Among the predictions, which come fold by fold.
+    results = []
+    for start in range(0, len(done), len(masks)):
+        models, predictions = zip(*done[start : start + len(masks)], strict=True)
+        results.append((list(models), np.concatenate(predictions)[place_of_row]))
+    return results

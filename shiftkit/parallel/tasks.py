@@ -54,7 +54,9 @@ class _SharedLimit:
     """BLAS has one setting a process, so it must not be restored until the last thread is done with it."""
 
     def __init__(self) -> None:
-        self._lock, self._limits, self._users = threading.Lock(), ExitStack(), 0
+        self._lock = threading.Lock()
+        self._limits = ExitStack()
+        self._users = 0
         self._pools: Any = None
 
     @contextmanager
@@ -62,7 +64,8 @@ class _SharedLimit:
         with self._lock:
             if pools is not self._pools:
                 self._limits.enter_context(pools.select(user_api="blas").limit(limits=1))
-            self._pools, self._users = pools, self._users + 1
+            self._pools = pools
+            self._users += 1
         try:
             yield
         finally:
@@ -146,8 +149,15 @@ def _here(task: Callable[[], T]) -> Outcome[T]:
 
 
 def _in_workers(tasks: Sequence[Callable[[], T]], n_jobs: int | None, threads: bool) -> Iterator[T]:
+    options: dict[str, Any] = {"return_as": "generator", "require": "sharedmem" if threads else None}
+    backend = get_active_backend(require=options["require"])[0]
+    if type(backend).__name__ == "MultiprocessingBackend":  # It cannot send closures. loky's processes can.
+        n_jobs = effective_n_jobs(n_jobs)
+        options["backend"] = "loky"
+    elif not backend.supports_return_generator:
+        options["return_as"] = "list"
     # Tasks differ too much in length for batches: after some quick ones, one worker would get all the slow.
-    pool = Parallel(n_jobs, return_as="generator", batch_size=1, require="sharedmem" if threads else None)
+    pool = Parallel(n_jobs, batch_size=1, **options)
     try:
         yield from pool(delayed(task)() for task in tasks)
     except BrokenExecutor as error:
