@@ -2,7 +2,7 @@
 
 The encoder puts the source's mean in such a cell. Many of them make a spike at that mean, which an estimator
 takes for a shift and answers by piling weight on the few source rows near it. So the cells are filled by
-predictive mean matching (Little, 1988) or, where most are missing, the column plays no part.
+predictive mean matching or, where most are missing, the column plays no part.
 """
 
 from dataclasses import replace

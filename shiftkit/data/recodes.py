@@ -65,8 +65,15 @@ def as_flag(recodes: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
     flags = []
     for name, new_levels in recodes.items():
         entries = [f"{new}={'|'.join(olds)}" for new, olds in new_levels.items()]
-        flags.append("--recode " + shlex.quote(f"{name}: {'; '.join(entries)}"))
+        flags.append("--recode " + _quoted(f"{name}: {'; '.join(entries)}"))
     return " ".join(flags)
+
+
+def _quoted(text: str) -> str:
+    """Double quotes read better around an apostrophe, where a shell would expand nothing inside them."""
+    if "'" in text and not set(text) & set('"$`\\!'):
+        return f'"{text}"'
+    return shlex.quote(text)
 
 
 def _new_levels(name: str, given: Any) -> NewLevels:
