@@ -38,10 +38,10 @@ def read_sampling(
         sampling = replace(sampling, fractions=(fractions := _fractions(table, fpc, sampling)))
         if weights is None:
             sampling = with_weights(sampling, derived(lambda run: 1 / fractions[run], fractions))
-    if sampling.strata is not None and len(lone := np.flatnonzero((sampling.drawn == 1) & (sampling.undrawn > 0))):
+    if sampling.strata is not None and len(lone := np.flatnonzero((sampling.sizes == 1) & (sampling.undrawn > 0))):
         warn(
             f"In {table.name}, the strata {listing(names[at] for at in lone)} "
-            f"have one {'row' if clusters is None else 'cluster'} each. Their noise is measured from the mean of "
+            f"have one {'row' if clusters is None else 'cluster'} each. Their variance is measured from the mean of "
             "all strata, which errs on the high side. To do better, merge them with similar strata."
         )
     return sampling
@@ -89,7 +89,7 @@ def _fractions(table: Table, fpc: Any, sampling: Sampling) -> Vector:
     """From the units in the population's stratum or, as in R's survey, from the fractions themselves."""
     given = _read(table, fpc, "fpc", lambda column: to_weights(column, "sizes of the population"))
     strata = np.broadcast_to(0, len(given)) if sampling.strata is None else sampling.strata
-    first, drawn = given[:1] if sampling.strata is None else by_code(strata, given), sampling.drawn.clip(1)
+    first, drawn = given[:1] if sampling.strata is None else by_code(strata, given), sampling.sizes.clip(1)
     if not all(np.allclose(given[run], first[strata[run]]) for run in runs(given)):
         column, differs = per_row(fpc, table, "fpc"), ~np.isclose(given, first[strata])
         raise ShiftkitError(

@@ -77,6 +77,10 @@ class Rows:
         return self._encoder.missing
 
     @property
+    def recodes(self) -> Any:
+        return self._encoder.recode
+
+    @property
     def features(self) -> list[str]:
         """For each column of `X`, the name of the column that it came from."""
         return self.encoder.features

@@ -1,4 +1,4 @@
-"""How rows were drawn, and the variance of a sum over rows that were drawn so."""
+"""How rows were drawn: design weights, strata, clusters and a finite population."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +16,8 @@ from shiftkit.data.spilled import by_code, rows_by_code, runs, taken
 class Sampling:
     """Design weights, strata, clusters and a finite population. Each is one value a row, or None.
 
-    A unit is a cluster, or else a row. Units whose design weights are all zero do not count.
+    A unit is a cluster, or else a row. One whose design weights are all zero shows nothing, and is not among `units`.
+    It was drawn all the same, and so counts in `sizes`.
     """
 
     n_rows: int
@@ -78,7 +79,7 @@ class Sampling:
 
     @cached_property
     def drawn(self) -> Array:
-        """The units in each stratum, by its code. Counting them takes no further number a row."""
+        """The units with any weight in each stratum, by its code. Counting them takes no further number a row."""
         n_strata = 1 if self.strata is None else len(by_code(self.strata, None))
         if self.clusters is not None:
             counts = rows_by_code(self.clusters, len(self.cluster_strata), self.weights) > 0
@@ -91,8 +92,13 @@ class Sampling:
 
     @cached_property
     def sizes(self) -> Array:
-        """As `drawn`, but the people in a table of cells."""
-        return self.drawn if self.counts is None else np.array([self.counts.sum()])
+        """The units in each stratum, with or without weight; or the people in a table of cells."""
+        return self.unweighted.drawn if self.counts is None else np.array([self.counts.sum()])
+
+    @cached_property
+    def unweighted(self) -> "Sampling":
+        """The same design, in which every unit counts."""
+        return self if self.weights is None else replace(self, weights=None)
 
     @cached_property
     def undrawn(self) -> Vector:
@@ -102,28 +108,15 @@ class Sampling:
         return 1 - (self.fractions[:1] if self.strata is None else by_code(self.strata, self.fractions))
 
     @cached_property
-    def factors(self) -> Vector:
-        """What each stratum's sum of squares is multiplied by."""
-        return self.undrawn * (self.sizes / (self.sizes - 1).clip(1) if self.counts is None else 1)
-
-    @cached_property
     def cluster_strata(self) -> Array:
         """The code of the stratum of each cluster, by its own code."""
         return np.zeros(0, np.intp) if self.clusters is None else by_code(self.clusters, self.strata)
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Units less strata. A stratum of one unit is not centred on its own mean, and so costs none."""
-        return max(float(self._free.sum()), 1.0)
-
-    @property
-    def _free(self) -> Array:
-        """A stratum that was drawn whole has no noise, and so says nothing of it."""
-        return np.asarray((self.sizes - (self.sizes > 1)) * (self.undrawn > 0))
-
-    def freedom_among(self, carriers: Array) -> Any:
-        """The degrees of freedom of a mean that rests on so many units of each stratum (in the last axis)."""
-        return np.minimum(np.minimum(carriers, self._free).sum(axis=-1), carriers.sum(axis=-1) - 1)
+        """Units with any weight, less strata. A stratum that was drawn whole adds none, and a lone unit costs none."""
+        units = self.drawn if self.counts is None else self.sizes
+        return max(float((units - (units > 1)) @ (self.undrawn > 0)), 1.0)
 
     def totals(self, scores: Array) -> Array:
         """Scores added up by unit. They are a vector, or a matrix with a column for each statistic."""
@@ -132,26 +125,11 @@ class Sampling:
         return _sums(self.units + 1, scores, self.n_units + 1)[1:]
 
     def deviations(self, scores: Array) -> Array:
-        """One term a unit, whose squares add up to the variance of the sum of the scores.
+        from importlib import import_module
 
-        The first stage is taken as drawn with replacement, but for a finite population (Lumley 2010, Complex
-        Surveys). A stratum of one unit is measured from the mean of all units, which errs on the high side.
-        """
-        return self.standardised(self.totals(scores))
-
-    def standardised(self, totals: Array) -> Array:
-        """As `deviations`, from the totals by unit."""
-        if self.counts is not None:
-            people = self.of_units(self.counts)
-            centred = totals.T - np.multiply.outer(totals.sum(axis=0), people / people.sum())
-            return np.asarray((centred / np.sqrt(people)).T)
-        strata, sizes = self.unit_strata, self.sizes
-        means = (_sums(strata, totals, len(sizes)).T / sizes.clip(1)).T
-        means[sizes == 1] = totals.mean(axis=0)
-        return np.asarray(((totals - means[strata]).T * np.sqrt(self.factors)[strata]).T)
+        return np.asarray(import_module("shiftkit.variance.design").deviations(self, scores))
 
     def variance(self, scores: Array) -> Any:
-        """The variance of the sum of the scores, or of each of their columns."""
         return (self.deviations(scores) ** 2).sum(axis=0)
 
 

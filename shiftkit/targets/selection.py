@@ -1,4 +1,4 @@
-"""The target as each row's chance of selection."""
+"""The target as each row's probability of selection."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,9 +19,19 @@ from shiftkit.targets.target import BoundTarget, Target
 
 @dataclass(frozen=True)
 class Selection(Target):
-    """Each row's known chance of having been selected: a column's name, or a function of a frame.
+    """The target as the population from which each row was selected with a known probability.
 
-    A named column is never used as a feature.
+    Parameters
+    ----------
+    chance : str or callable
+        Each row's probability of selection: a column's name, or a function of a frame. A named column is never used
+        as a feature.
+
+    Examples
+    --------
+    >>> import shiftkit
+    >>> shiftkit.weigh({"age": [30, 40, 50], "p": [1, 1, 0.25]}, Selection("p")).values.tolist()
+    [0.5, 0.5, 2.0]
     """
 
     chance: str | Callable[[pd.DataFrame], Any]
@@ -33,16 +43,17 @@ class Selection(Target):
             raise ShiftkitError("Selection takes the name of a column of X, or a function of X.")
 
     def chances(self, frame: pd.DataFrame) -> Vector:
-        """The checked chance of each of these rows."""
+        """The checked probability of each of these rows."""
         if isinstance(self.chance, str):
             column = column_of(frame, self.chance)
         else:
             with blaming("The selection function"):
                 column = pd.Series(np.asarray(self.chance(frame), float).ravel(), frame.index, name="chance")
         values = to_numbers(column, advice="")
-        if (wrong := ~((values > 0) & (values <= 1))).any():
+        wrong = ~((values > 0) & (values <= 1))
+        if wrong.any():
             raise ShiftkitError(
-                f'A chance of selection must be above 0 and at most 1, but "{column.name}" is '
+                f'A probability of selection must be above 0 and at most 1, but "{column.name}" is '
                 f"{values[wrong][0]:g} at {place(column, wrong)} ({counted(int(wrong.sum()), 'such row')})."
             )
         return values
@@ -55,15 +66,17 @@ class Selection(Target):
 
     def recipe(self) -> tuple[dict[str, Any], str]:
         chance = getattr(self.chance, "__name__", self.chance)
-        return {"chance": chance}, f"shiftkit.Selection({chance!r})"
+        shown = repr(chance) if isinstance(self.chance, str) else "probability"
+        return {"chance": chance}, f"shiftkit.Selection({shown})"
 
 
 class BoundSelection(BoundTarget):
-    is_exact = may_follow_label = True
+    is_exact = True
+    may_follow_label = True
 
     @property
     def description(self) -> str:
-        return "with known chances of selection"
+        return "with known probabilities of selection"
 
     def assumption(self, outcome: str, depends_on_label: bool) -> str:
-        return "The chances of selection are right, and everyone in the target had some chance."
+        return "The probabilities of selection are right, and none in the target is 0."

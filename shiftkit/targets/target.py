@@ -1,13 +1,13 @@
 """What every kind of target answers, with the answers for having none: weights are then taken as given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.data.dates import DAYS
 from shiftkit.data.missing import Codes
 from shiftkit.data.readers import Words
@@ -19,11 +19,9 @@ from shiftkit.shifts.balance import balance_of_features
 from shiftkit.shifts.differences import Differences, differences_made
 from shiftkit.shifts.overlap import Overlap
 from shiftkit.shifts.shift import Shift
-from shiftkit.targets.adjustment import Adjustment
-from shiftkit.targets.intervals import Linearised, Noise
-from shiftkit.targets.means import TargetMean
-
-_EXPLAINED = 1e-7  # Of a score: more than the rounding in the residuals of one that the figures give.
+from shiftkit.targets.labelled import Labelled
+from shiftkit.variance.adjustment import Adjustment
+from shiftkit.variance.inference import Inference
 
 
 class Target:
@@ -64,13 +62,23 @@ class Target:
 class Weighed(Protocol):
     """What standard errors need to know of fitted weights."""
 
-    values: Vector
-    source_importance: Vector
     balance: pd.DataFrame
     depends_on_label: bool
 
     @property
+    def values(self) -> Vector: ...
+
+    @property
+    def source_importance(self) -> Vector: ...
+
+    @property
+    def per_row(self) -> Any: ...
+
+    @property
     def function(self) -> Any: ...
+
+    @property
+    def groups(self) -> Array | None: ...
 
     @property
     def shifted(self) -> list[str]: ...
@@ -78,7 +86,7 @@ class Weighed(Protocol):
     @property
     def importance_size(self) -> float: ...
 
-    def column(self) -> Any: ...
+    def mean(self, values: Vector) -> Inference: ...
 
 
 @dataclass(frozen=True)
@@ -94,33 +102,19 @@ class Variable:
     """Whether its numbers are days since 1970."""
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """The target's rows whose label is known, taken to be a random few."""
-
-    positions: Array
-    values: pd.Series
-    """The labels as they came."""
-
-    def mean(self, target: Rows, values: Vector, least_spread: float = 0.0) -> Linearised:
-        """The mean of one value for each of these rows. So few can miss a tail, so their variance has a floor."""
-        rows = target.sampling.take(self.positions)
-        shares = target.weights[self.positions] / target.weights[self.positions].sum()
-        mean = float(shares @ values)
-        noise = Noise.of(replace(rows, strata=None, fractions=None), shares, values - mean)
-        return Linearised(mean, [replace(noise, variance=max(noise.variance, least_spread * float(shares @ shares)))])
-
-
 @dataclass
 class BoundTarget:
-    """A target beside a source. It answers for its balance, its coverage and its noise."""
+    """A target beside a source. It answers for its balance, its coverage and its sampling error."""
 
     shift: Shift
     labelled: Labelled | None = None
     label_figures: Sequence[Figure] = ()
     """Figures on the label that came with target rows. They are met by a shift of level, not by the weights."""
+    source_positions: Array | None = field(default=None, kw_only=True)
+    """Where the source's rows stand among the target's, if they are some of them."""
     shows_target: ClassVar[bool] = False
     """Whether there are figures or rows to hold the weighted source against."""
+    population_origin: ClassVar[str] = "from the figures"
     is_exact: ClassVar[bool] = False
     """Whether the shift is known in full, so that the part which can be seen hints at no other."""
     may_follow_label: ClassVar[bool] = False
@@ -131,9 +125,22 @@ class BoundTarget:
         return "without a target"
 
     @property
+    def rows(self) -> Rows | None:
+        """The target's rows, if it has any."""
+        return next(iter(self.shift.sides[1:]), None)
+
+    @property
     def population(self) -> float | None:
         """Its size, if that was published."""
         return None
+
+    def for_whole_table(self, values: Array) -> Array:
+        """Values of the source's rows, with 0 for the other rows if the source is a part of the user's table."""
+        if self.source_positions is None or self.rows is None:
+            return values
+        result = np.zeros((len(self.rows), *values.shape[1:]))
+        result[self.source_positions] = values
+        return result
 
     def assumption(self, outcome: str, depends_on_label: bool) -> str:
         """What must hold for an estimate to be right."""
@@ -163,6 +170,10 @@ class BoundTarget:
         """Further lines of the summary."""
         return {}
 
+    def label_functions(self) -> Matrix | None:
+        """Source rows × the figures on the label: functions whose means are 0 where those figures are met."""
+        return None
+
     def check_label(self, weighed: Weighed) -> None:
         """Warn if what is known of the target's label contradicts the weighted source."""
 
@@ -173,12 +184,12 @@ class BoundTarget:
         return differences_made(self.shift, weighed.balance)
 
     def effect(self, differences: Differences, balance: pd.DataFrame) -> str:
-        """How much of the gap the weights remove, in words."""
+        """How much of the imbalance the weights remove, in words."""
         return findings.effect_on_figures(balance)
 
     @property
     def is_scant(self) -> bool:
-        """Whether so little is known that a small gap which chance could explain must still be told."""
+        """Whether so little is known that an imbalance which sampling could explain must still be told."""
         return False
 
     def screen(self) -> None:
@@ -195,39 +206,6 @@ class BoundTarget:
         """Whether standard errors know nothing of how the weights were found."""
         return True
 
-    def weighted_mean(self, weighed: Weighed, values: Vector) -> Linearised:
-        """The weighted mean. Whatever the weights were fitted to explain is taken out of its error."""
-        shares = weighed.values / weighed.values.sum()
-        mean = float(shares @ values)
-        residuals = self.unexplained(weighed, values - mean)
-        noise = Noise.of(self.shift.source.sampling, shares, residuals)
-        return self.among_carriers(Linearised(mean, [noise]), weighed, values - mean, residuals)
-
-    def among_carriers(self, mean: Linearised, weighed: Weighed, centred: Vector, residuals: Vector) -> Linearised:
-        """The same, with the degrees of freedom that are left to the source's noise."""
-        source, shares = self.shift.source, weighed.values / weighed.values.sum()
-        if not np.abs(residuals).max() > _EXPLAINED * np.abs(centred).max():
-            return mean
-        adjustment = None if source.sampling.clusters is None else self.adjustment(weighed)
-        noise = mean.noises[0].among_carriers(
-            source.sampling, shares * centred, adjustment.constraints if adjustment else 0
-        )
-        return replace(mean, noises=[noise, *mean.noises[1:]])
-
     def adjustment(self, weighed: Weighed) -> Adjustment | None:
         """How the fitting of these weights bears on standard errors, or None if only replicates can show that."""
-        if (known := vars(self).get("_adjustment")) is None or known[0] is not weighed:
-            known = vars(self)["_adjustment"] = weighed, self.find_adjustment(weighed)
-        return known[1]
-
-    def find_adjustment(self, weighed: Weighed) -> Adjustment | None:
         return Adjustment()
-
-    def unexplained(self, weighed: Weighed, values: Vector) -> Vector:
-        """Centred values, less the part that is cancelled when the weights are fitted."""
-        return (self.adjustment(weighed) or Adjustment()).residuals(self.shift.source, weighed.values, values)
-
-    def best_mean(self, weighed: Weighed, values: Vector) -> TargetMean:
-        """The best estimate of the target's mean."""
-        mean, method = self.weighted_mean(weighed, values), "weighted" if self.takes_as_fixed(weighed) else "calibrated"
-        return TargetMean(f"{method} mean", mean, self.unexplained(weighed, values - mean.value))

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
-from sklearn.base import clone
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, blaming, collecting, counted, flag, warn
 from shiftkit.data.encoding import Encoder
-from shiftkit.data.missing import blanked_table
 from shiftkit.data.rows import Rows, one_number_each
 from shiftkit.data.tables import Table
 from shiftkit.moments.figures import Figure
+from shiftkit.problem.preparation import Preparation
 from shiftkit.shifts.margins import raked
 from shiftkit.shifts.scoring import with_scores
 from shiftkit.shifts.shift import Shift
@@ -59,7 +58,7 @@ class Importance:
         if not estimator.weighs_new_rows:
             raise ShiftkitError(f"{_owner(estimator)} weighs only the rows that it was fitted on.")
         with blaming(_owner(estimator)):
-            rows = Rows(blanked_table(table, self.encoder.missing), self.encoder, None, self.label, n_jobs)
+            rows = Rows(Preparation.kept_in(self.encoder).table(table), self.encoder, None, self.label, n_jobs)
             values = rows.map(estimator.importance)
         for raking in self.rakings:
             values *= rows.map(raking.importance)
@@ -71,15 +70,12 @@ class Importance:
         scale, values = _normalised(importance, source.design_weights, self.cap)
         return replace(self, scale=self.scale * scale, rakings=[*self.rakings, raking]), values
 
-    def refitted(self, shift: Shift) -> Vector:
-        """The source's importance under a fresh copy of the estimator, fitted to other rows without a word."""
-        with collecting(quiet=True):
-            return fit_importance(clone(self.estimator), shift)[1]
-
 
 def _fit(estimator: WeightEstimator, shift: Shift) -> tuple[Shift, bool]:
     """The shift as the fitted estimator reads it, and whether it saw every row of the source."""
-    fitting, shift = (shift, shift) if estimator.always_equal else with_scores(shift, of_label=estimator.reads_label)
+    fitting = shift
+    if not estimator.always_equal:
+        fitting, shift = with_scores(shift, of_label=estimator.reads_label)
     if estimator.streams or all(side.in_memory for side in shift.sides):
         estimator.fit(fitting)
         return shift, True
@@ -87,7 +83,9 @@ def _fit(estimator: WeightEstimator, shift: Shift) -> tuple[Shift, bool]:
         raise ShiftkitError(f"{_owner(estimator)} needs every row in memory. Use --no-stream, or another.")
     warn(f"{_owner(estimator)} cannot stream: it was fitted on at most {STAND_IN_ROWS:,} random rows.")
     estimator.fit(fitting.sample(STAND_IN_ROWS))
-    return (shift.sample(STAND_IN_ROWS), True) if is_held_whole(shift) else (shift, False)
+    if is_held_whole(shift):
+        return shift.sample(STAND_IN_ROWS), True
+    return shift, False
 
 
 def is_held_whole(shift: Shift) -> bool:
@@ -122,17 +120,18 @@ def fit_importance(estimator: WeightEstimator, shift: Shift) -> tuple[Importance
     cap = shift.trim or np.inf
     scale, values = _normalised(raw, source.design_weights, cap)
     function = Importance(estimator, _encoder_of(estimator, source), source.label, scale, cap)
-    return (
-        function.raked(source, values, shift.margins)
-        if shift.margins and not estimator.always_equal
-        else (function, values)
-    )
+    if shift.margins and not estimator.always_equal:
+        return function.raked(source, values, shift.margins)
+    return function, values
 
 
 def _normalised(raw: Vector, design_weights: Vector | None, cap: float) -> tuple[float, Vector]:
     """The scale that gives mean 1 under the cap, and the values so scaled."""
-    mean = _mean(raw, design_weights)
-    scale = 1 / mean if raw.max() <= cap * mean * (1 + 1e-9) else _scale_under_cap(raw, design_weights, cap)
+    scale: float | None = 1 / _mean(raw, design_weights)
+    if raw.max() * scale > cap * (1 + 1e-9):
+        scale = scale_under_cap(raw, design_weights, cap)
+    if scale is None:
+        raise too_few_for(cap)
     values = raw * scale
     return scale, np.minimum(values, cap, out=values)
 
@@ -142,20 +141,20 @@ def _encoder_of(estimator: WeightEstimator, source: Rows) -> Encoder:
     if source.fitted_encoder is None and not source.in_memory and estimator.weighs_new_rows:
         with collecting(quiet=True):
             estimator.importance(source.take(np.arange(1)))
-    return source.fitted_encoder or Encoder([], missing=source.missing_codes)
+    return source.fitted_encoder or Encoder([], missing=source.missing_codes, recode=source.recodes)
 
 
 def _mean(values: Vector, design_weights: Vector | None) -> float:
     return float(values.mean() if design_weights is None else values @ design_weights / len(values))
 
 
-def _scale_under_cap(raw: Vector, design_weights: Vector | None, cap: float) -> float:
-    """What is cut from the heaviest rows is spread over the others, in proportion."""
+def scale_under_cap(raw: Vector, design_weights: Vector | None, cap: float | Vector) -> float | None:
+    """The scale that spreads what is cut from the heaviest rows over the others. None if they are too few."""
 
     def excess(log_scale: float) -> float:
         return _mean(np.minimum(raw * np.exp(log_scale), cap), design_weights) - 1
 
     low = -np.log(_mean(raw, design_weights))
     if excess(low + 200) < 0:
-        raise too_few_for(cap)
-    return float(np.exp(brentq(excess, low, low + 200, xtol=1e-14)))
+        return None
+    return float(np.exp(brentq(excess, low - 1, low + 200, xtol=1e-14)))

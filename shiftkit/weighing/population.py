@@ -1,14 +1,13 @@
 """What weights add up to, when they are used for totals."""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shiftkit.base.errors import ShiftkitError
-from shiftkit.data.cells import EXACT
-from shiftkit.targets.linearisation import Scale
+from shiftkit.variance.engine import Scale
 
 if TYPE_CHECKING:
     from shiftkit.weighing.result import Weights
@@ -27,16 +26,20 @@ class Population:
             if not (isinstance(given, numbers.Real) and 0 < given < np.inf):
                 raise ShiftkitError("Give the size of the population as a number above 0.")
             return cls(float(given), "known", "as given")
-        if (published := weights.target.population) is not None:
-            return cls(published, "known", "from the figures")
-        source, *others = (side.sampling for side in weights.shift.sides)
-        size, scale, origin = source.n_rows * source.scale, "design", "the sum of the design weights"
-        if not weights.target.shows_target:
-            size, scale, origin = size / weights.function.scale, "own", "the sum of the weights"
+        if weights.target.population is not None:
+            return cls(weights.target.population, "known", weights.target.population_origin)
+        of_source = cls._of_source(weights)
         # Weights of mean 1 say nothing of the population.
-        if not np.isclose(size, source.n_rows, rtol=0.01):
-            return cls(size, scale, origin)  # type: ignore[arg-type]
-        for target in others:
-            if not (np.isclose(target.scale, 1, rtol=0.01) or np.isclose(target.n_rows * target.scale, EXACT)):
-                return cls(target.n_rows * target.scale, "known", "the sum of the target's weights or counts")
-        return cls(size, scale, "")  # type: ignore[arg-type]
+        if not np.isclose(of_source.size, len(weights.shift.source), rtol=0.01):
+            return of_source
+        target = weights.target.rows
+        if target and target.sampling.counts is None and not np.isclose(target.sampling.scale, 1, rtol=0.01):
+            return cls(len(target) * target.sampling.scale, "known", "the sum of the target's weights")
+        return replace(of_source, origin="")
+
+    @classmethod
+    def _of_source(cls, weights: "Weights") -> "Population":
+        size = len(weights.shift.source) * weights.shift.source.sampling.scale
+        if weights.target.shows_target:
+            return cls(size, "design", "the sum of the design weights")
+        return cls(size / weights.function.scale, "own", "the sum of the weights")

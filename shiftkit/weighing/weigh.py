@@ -7,10 +7,13 @@ from functools import partial
 from typing import Any, Unpack, cast
 
 import numpy as np
+import pandas as pd
 
 from shiftkit.base.arrays import Array, Vector, effective_size, random_positions
 from shiftkit.base.errors import ShiftkitError, collecting, counted, flag, warn
 from shiftkit.base.text import to_json
+from shiftkit.data.computed import Computed
+from shiftkit.data.tables import MemoryTable
 from shiftkit.parallel.tasks import progress
 from shiftkit.problem.problem import Problem, Weighing, posed
 from shiftkit.problem.recipes import recipe_of
@@ -18,9 +21,11 @@ from shiftkit.problem.settings import Settings, takes
 from shiftkit.shifts.profiles import figures_of
 from shiftkit.strategies.specs import spec_of
 from shiftkit.targets.target import Target
-from shiftkit.weighing.importance import Importance, fit_importance
-from shiftkit.weighing.result import Weights
-from shiftkit.weighing.streamed import StreamedWeights, computed, fit_streamed, needs_no_array
+from shiftkit.weighing.importance import Importance
+from shiftkit.weighing.procedure import Procedure
+from shiftkit.weighing.result import Fitted, Weights
+from shiftkit.weighing.sharing import shared_fit
+from shiftkit.weighing.totals import Totals, can_be_computed, fit_computed
 
 _TAIL_ROWS = 20_000  # The 141 largest of them give the tail's shape to about 8%.
 _SIZE_KEPT = 0.8
@@ -42,17 +47,25 @@ def weigh(
 ) -> Weights:
     """Weigh the rows of `X` so that they stand for the target.
 
-    `sample_weight` (design weights), `strata`, `clusters` and `fpc` (the clusters, or rows, in each stratum of
-    the population) say how the rows were drawn. They and `y` are each one value a row, or the name of a column.
-    `columns` and `ignore` choose the features, and `categorical` names codes that look like numbers.
-    `dates` and `text` name columns to use as such; `dates` may map each to its format. `missing` lists the codes
-    that stand for a missing value, or maps columns to theirs.
-    `trim` caps importance at that multiple of its mean. With `lazy`, the weights of a streamed table are not held:
-    `shiftkit.write` works them out block by block.
+    Keep the result, and ask it for tables, estimates, regressions or a model: none of them fits the weights again.
 
+    Parameters
+    ----------
+    lazy : bool, default False
+        For a streamed table: do not hold the weights. Each pass that needs them, such as `shiftkit.write`, works
+        them out block by block.
+
+    Returns
+    -------
+    Weights
+        `values` has one weight a row, of mean 1.
+
+    Examples
+    --------
     >>> from shiftkit import Moments
-    >>> weigh([20.0, 30.0, 40.0], Moments(means={"x0": 30})).values.round(6).tolist()
-    [1.0, 1.0, 1.0]
+    >>> weights = weigh({"age": [20, 30, 60], "spend": [1, 2, 5]}, Moments(means={"age": 45}))
+    >>> round(weights.estimate("spend").value, 6)
+    3.5
     """
     with posed(
         X, y, target, weights, sample_weight=sample_weight, random_state=random_state, n_jobs=n_jobs, **settings
@@ -65,42 +78,79 @@ def weigh(
 
 def find_weights(problem: Problem, weighing: Weighing, *, alone: bool = False, lazy: bool = False) -> Weights:
     """Fit one estimator, and measure what its weights do. `alone` says that no model will meet the label's figures."""
-    estimator, target, name = weighing.estimator, weighing.target, spec_of(weighing.estimator)
+    target = weighing.target
+    procedure = Procedure.of(problem)
+    needs_values = bool(target.shift.margins or target.label_figures or target.labelled) or not procedure.is_plain
+    computed = lazy and not needs_values and can_be_computed(weighing.estimator, target.shift)
     with collecting() as warnings, progress("Weighing", 3) as advance:
         target.screen()
         advance(1)
-        shift = target.shift
-        build: Callable[..., Weights]
-        if lazy and needs_no_array(estimator, shift) and not (shift.margins or target.label_figures or target.labelled):
-            function, totals = fit_streamed(estimator, shift)
-            values, build = cast(Vector, computed(function, shift.source)), partial(StreamedWeights, totals)
-        else:
-            function, importance = fit_importance(estimator, shift)
-            if alone and target.label_figures and not estimator.always_equal:
-                function, importance = _toward_label_figures(problem, function, importance)
-            values = importance if problem.sampling.weights is None else importance * problem.sampling.weights
-            build = partial(Weights, values, importance)
+        alone = alone and bool(target.label_figures)
+        fit = partial(_fit_computed, weighing) if computed else partial(_fit_held, problem, weighing, procedure, alone)
+        fitted = shared_fit(problem, weighing, (computed, alone), fit)
         advance(1)
-        overlap = target.overlap(balance := target.balance(values))
-        weights = build(
-            balance, overlap.share, name, to_json(estimator.describe() | target.details(values)),
-            function.label is not None, function, target, recipe_of("weigh", problem, weights=name), warnings,
-            overlap.columns, target.left_out(problem.features),
-        )  # fmt: skip
-        _warn_of_spread(weights.importance_size, len(shift.source), weights.importance_at)
+        weights = _described(problem, weighing, procedure, fitted, warnings)
+        _warn_of_spread(weights.importance_size, len(target.shift.source), weights.importance_at)
         if weights.dropped:
-            rows = f"{counted(weights.dropped, 'row')} of {len(shift.source):,}"
+            rows = f"{counted(weights.dropped, 'row')} of {len(target.shift.source):,}"
             warn(f"The weights leave out {rows}, with a weight of 0 or next to it.")
     return weights
 
 
+def _fit_computed(weighing: Weighing) -> Fitted:
+    shift = weighing.target.shift
+    function, totals = fit_computed(weighing.estimator, shift)
+    importance = Computed(partial(_importance_of_frame, function))
+    return Fitted(function, importance, replace(importance, factors=shift.source.design_weights), totals)
+
+
+def _importance_of_frame(function: Importance, frame: pd.DataFrame) -> Vector:
+    return function(MemoryTable(frame))
+
+
+def _fit_held(problem: Problem, weighing: Weighing, procedure: Procedure, alone: bool) -> Fitted:
+    function, importance = procedure.fit(weighing.estimator, weighing.target.shift)
+    if alone and procedure.is_plain and not weighing.estimator.always_equal:
+        function, importance = _toward_label_figures(problem, function, importance)
+    design_weights = problem.sampling.weights
+    values = importance if design_weights is None else importance * design_weights
+    return Fitted(function, importance, values, Totals.of(importance, values))
+
+
+def _described(
+    problem: Problem, weighing: Weighing, procedure: Procedure, fitted: Fitted, warnings: list[str]
+) -> Weights:
+    target = weighing.target
+    name = spec_of(weighing.estimator)
+    values = cast(Vector, fitted.weights)
+    balance = target.balance(values)
+    overlap = target.overlap(balance)
+    details = {} if procedure.groups else fitted.function.estimator.describe()
+    return Weights(
+        balance=balance,
+        uncovered=overlap.share,
+        uncovered_columns=overlap.columns,
+        left_out=target.left_out(problem.features),
+        name=name,
+        details=to_json(details | target.details(values)),
+        depends_on_label=fitted.function.label is not None,
+        function=fitted.function,
+        target=target,
+        problem=problem,
+        procedure=procedure,
+        recipe=recipe_of("weigh", problem, weights=name),
+        warnings=warnings,
+        _fitted=fitted,
+    )
+
+
 def _toward_label_figures(problem: Problem, function: Importance, importance: Vector) -> tuple[Importance, Vector]:
     """Meet them if that costs little, with the features' means and shares kept. Otherwise leave the weights alone."""
-    shift, figures = problem.bound.shift, problem.bound.label_figures
+    shift = problem.bound.shift
+    figures = problem.bound.label_figures
     published = {figure.variable for figure in shift.margins}
-    kept = [
-        f for f in figures_of(shift.source.weighted(importance * shift.source.weights)) if f.variable not in published
-    ]
+    reached = figures_of(shift.source.weighted(importance * shift.source.weights))
+    kept = [figure for figure in reached if figure.variable not in published]
     with suppress(ShiftkitError), collecting(quiet=True):
         raked, values = function.raked(shift.source, importance, [*kept, *shift.margins, *figures])
         if effective_size(values) > _SIZE_KEPT * effective_size(importance):
@@ -128,4 +178,6 @@ def _tail_index(importance: Vector) -> float:
     tail = sample[-int(np.sqrt(len(sample))) - 1 :]
     if tail[-3] == tail[-1]:
         return 0.0  # Strata, or a cap: the tail ends here.
-    return float(np.mean(np.log(tail[1:] / tail[0])) * (1 - len(tail) ** -0.5)) if tail[0] > 0 else np.inf
+    if not tail[0] > 0:
+        return np.inf
+    return float(np.mean(np.log(tail[1:] / tail[0])) * (1 - len(tail) ** -0.5))

@@ -7,11 +7,11 @@ from typing import Any, Unpack
 
 from shiftkit.base.errors import ShiftkitError, collecting
 from shiftkit.data.tables import as_table
+from shiftkit.evaluation.analysis import warn_of_fixed_weights
 from shiftkit.evaluation.comparison.candidates import Candidate, cross_validate, prepare, weigh_all
 from shiftkit.evaluation.comparison.judging import Judge
 from shiftkit.evaluation.comparison.result import COLUMNS, Comparison
-from shiftkit.evaluation.comparison.verdict import Scored, conclude
-from shiftkit.evaluation.estimation.caveats import warn_of_fixed_weights
+from shiftkit.evaluation.comparison.verdict import Judged, conclude
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.fitting import choose_task, fit
@@ -110,10 +110,10 @@ def _variants(learner: Any, tune: Mapping[str, Sequence[Any]] | None, learners: 
 
 def _scores(
     working: list[Candidate], controls: dict[Candidate, Candidate], judge: Judge, validate: Validate
-) -> dict[Candidate, Scored]:
+) -> dict[Candidate, Judged]:
     baseline = {id(each.learner): each for each in working if not each.combiner.uses_weights}
     scores = {
-        each: Scored(
+        each: Judged(
             _names(each), judge.loss(each), each.is_baseline, judge.difference(each, baseline.get(id(each.learner)))
         )
         for each in working

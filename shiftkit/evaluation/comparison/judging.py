@@ -14,7 +14,8 @@ from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.known import Known
 from shiftkit.learning.predicted import Predicted
 from shiftkit.learning.recalibration import Recalibration
-from shiftkit.targets.intervals import Linearised, Noise
+from shiftkit.variance.engine import mean_of
+from shiftkit.variance.inference import Inference
 from shiftkit.weighing.result import Weights
 
 
@@ -85,11 +86,10 @@ class Judge:
         weights = self.labelled.weights if self.labelled else self.weights.values
         return float(np.average(self.losses(candidate), weights=weights))
 
-    def difference(self, candidate: Candidate, control: Candidate | None) -> Linearised | None:
+    def difference(self, candidate: Candidate, control: Candidate | None) -> Inference | None:
         if control is None or control.error:
             return None
-        gaps = self.losses(candidate) - self.losses(control)
-        if rows := self.labelled:
-            mean = float(rows.shares @ gaps)
-            return Linearised(mean, [Noise.of(rows.sampling, rows.shares, gaps - mean)])
-        return self.weights.target.weighted_mean(self.weights, gaps)
+        differences = self.losses(candidate) - self.losses(control)
+        if self.labelled:
+            return mean_of(differences, self.labelled.sampling, self.labelled.weights)
+        return self.weights.mean(differences)

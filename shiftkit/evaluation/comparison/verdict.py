@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.base.errors import listing
-from shiftkit.targets.intervals import Linearised
+from shiftkit.variance.inference import Inference
 
 _NEGLIGIBLE = 1e-3
 """A gain of less than this part of the loss would print as 0.0% or 0.1%, and is not worth a second model."""
@@ -17,15 +17,15 @@ _FEW_ROWS = 10
 
 
 @dataclass
-class Scored:
+class Judged:
     """A candidate's loss in the target, and its differences from two controls, row by row."""
 
     names: dict[str, str]
     loss: float
     is_baseline: bool
-    difference: Linearised | None = None
+    difference: Inference | None = None
     """From the same learner unweighted."""
-    over_shuffled: Linearised | None = None
+    over_shuffled: Inference | None = None
     """From the same learner and combiner, with the weights shuffled among the rows: all that is left is averaging."""
 
     @property
@@ -36,7 +36,7 @@ class Scored:
         return min(self.difference.value - self.over_shuffled.value, 0.0)
 
     @property
-    def weighting(self) -> Linearised | None:
+    def weighting(self) -> Inference | None:
         """The rest: the difference from the better control."""
         return self.over_shuffled if self.averaging else self.difference
 
@@ -62,7 +62,7 @@ def rare_classes(classes: Array, truth: Array, losses: Vector, weights: Vector) 
     return list(classes[is_rare]) if alone or weights[theirs] @ losses[theirs] > weights @ losses / 2 else []
 
 
-def conclude(ranked: Sequence[Scored], rare: Sequence[Any]) -> tuple[int, str]:
+def conclude(ranked: Sequence[Judged], rare: Sequence[Any]) -> tuple[int, str]:
     """Which of the candidates, best first, to recommend, and why."""
     best = ranked[0]
     baseline = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
@@ -94,11 +94,11 @@ def conclude(ranked: Sequence[Scored], rare: Sequence[Any]) -> tuple[int, str]:
     return 0, f"Weighting may help, but chance could explain it: {gain}{aside}"
 
 
-def _choice(scored: Scored) -> str:
+def _choice(scored: Judged) -> str:
     return "{learner} (weights {weights}, combiner {combiner})".format(**scored.names)
 
 
-def _gain(scored: Scored) -> str:
+def _gain(scored: Judged) -> str:
     """The gain from the weights, as a part of the unweighted model's loss."""
     assert scored.difference and scored.weighting
     base, (low, high) = scored.loss - scored.difference.value, scored.weighting.interval(0.95)

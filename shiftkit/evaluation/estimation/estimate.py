@@ -4,34 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
+import pandas as pd
 
 from shiftkit.base.arrays import random_positions
 from shiftkit.base.errors import ShiftkitError, counted, listing, warn
 from shiftkit.data.levels import factorize
-from shiftkit.data.missing import blanked_table
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
 from shiftkit.data.thinning import draw, held_rows, is_large
-from shiftkit.evaluation.estimation import caveats, unseen
+from shiftkit.evaluation.analysis import Analysis
+from shiftkit.evaluation.estimation.assessment import assess
+from shiftkit.evaluation.estimation.model_metrics import ModelInTarget, ModelMetric
+from shiftkit.evaluation.estimation.quantities import FOR_A_SHARE, HeldQuantity, OutcomeMean
 from shiftkit.evaluation.estimation.result import Estimate
-from shiftkit.evaluation.estimation.sensitivity import Sensitivity
-from shiftkit.evaluation.estimation.statistics import FOR_A_SHARE, Mean, ModelMetric, Scored, Statistic
 from shiftkit.evaluation.estimation.streamed import Streamed
-from shiftkit.evaluation.outputs import FittedModel, Scorer, logged_names, scorer_of
+from shiftkit.evaluation.outputs import FittedModel, Scorer, logged_names, prediction_columns, scorer_of
 from shiftkit.learning.fitting import in_memory
 from shiftkit.problem.parts import hold
-from shiftkit.problem.problem import Problem, copied_column, posed
-from shiftkit.problem.recipes import recipe_of
+from shiftkit.problem.problem import Problem, copied_column, posed, same_values
+from shiftkit.problem.recipes import argument
 from shiftkit.problem.settings import Settings, takes
-from shiftkit.targets.intervals import Linearised
+from shiftkit.targets.labelled import Labelled
 from shiftkit.targets.target import Target
+from shiftkit.variance.shipped import replicate_names
 from shiftkit.weighing.result import Weights
+from shiftkit.weighing.standard_errors import VarianceOptions
 from shiftkit.weighing.weigh import find_weights
 
 _MOST_CLASSES = 100  # A bound on cost. Among more, one that a sample misses bears on no metric.
-_ROUNDING = 1e-14  # Of a ratio of sums.
-_EXPLAINED = 1e-8  # Of the scores' range: what a regression leaves of an outcome that the figures give outright.
 
 
 @takes(Settings)
@@ -52,135 +52,236 @@ def estimate(  # type: ignore[misc]  # `clusters` was released as a positional a
     threshold: float | None = None,
     positive: Any = None,
     level: float = 0.95,
+    outcome_model: Any = "auto",
+    variance: str = "linearised",
+    replicate_count: int | None = None,
+    replicate_weights: Any = None,
+    replicate_scale: Any = None,
+    replicate_centre: str | None = None,
     **settings: Unpack[Settings],
 ) -> Estimate:
-    """The target's mean of `values`: an outcome, or a model's loss on each row.
+    """The target's mean of an outcome, or a model's metric there.
 
-    With a fitted `model`, or its logged `predictions`, `values` are the labels, and the result is its `metric` in
-    the target: a name, or a function of (truth, outputs, sample_weight=). A score above `threshold` predicts the
-    class `positive`. `y` is the label for weights that need one besides `values`. `values`, `predictions` and `y`
-    are each one value a row, or the name of a column of `X`. `weigh` describes the other options.
+    Parameters
+    ----------
+    values : str or array
+        The outcome, as a column's name or one value a row. With a model or its predictions, the true labels.
+    y : str or array, optional
+        The label, for weights that need one besides `values`.
+    model : fitted estimator, optional
+        The model to judge. It should not have been trained on these rows.
+    predictions : str, list of str or array, optional
+        In its place, a model's logged outputs: predictions, scores, or a column of probabilities for each class.
+    metric : str, Metric or callable, optional
+        A name such as "auc", or a function of (truth, outputs, sample_weight=). Left out, the first that fits.
+    threshold : float, optional
+        A score above it predicts the positive class.
+    positive : optional
+        The positive class. Left out, the later of two.
+
+    Returns
+    -------
+    Estimate
+        `value` and `standard_error`; the interval from `low` to `high`; and the `plausible` range, which also allows
+        for a shift that the features do not show.
+
+    Examples
+    --------
+    >>> from shiftkit import Moments
+    >>> rows = {"sex": ["F", "F", "M", "M"], "spend": [10, 14, 20, 24]}
+    >>> round(estimate(rows, "spend", Moments(shares={"sex": {"F": 75, "M": 25}})).value, 6)
+    14.5
     """
     table = source_table(X, predictions, values, y)
-    scoring = any(given is not None for given in (model, predictions, metric, threshold, positive))
-    outcome = copied_column(values, table)
-    if y is None:
-        y = values if scoring or getattr(target, "moments", None) else outcome
-    shared: dict[str, Any] = {
-        "sample_weight": sample_weight,
-        "clusters": clusters,
-        "random_state": random_state,
-        **settings,
+    judged = {
+        "model": model,
+        "predictions": predictions,
+        "metric": metric,
+        "threshold": threshold,
+        "positive": positive,
     }
-    reserved = [values, *unshared(predictions, table, getattr(getattr(target, "rows", None), "columns", ()))]
-    with posed(table, y, target, weights, reserved, n_jobs=n_jobs, **shared) as problem:
+    if y is None:
+        is_label = any(given is not None for given in judged.values()) or getattr(target, "moments", None)
+        y = values if is_label else copied_column(values, table)
+    theirs = getattr(getattr(target, "rows", None), "columns", ())
+    reserved = [values, *unshared(predictions, table, theirs), *replicate_names(replicate_weights, table)]
+    shared = {"sample_weight": sample_weight, "clusters": clusters, "random_state": random_state, "n_jobs": n_jobs}
+    with posed(table, y, target, weights, reserved, **shared, **settings) as problem:
         # With target rows, weights and models are fitted on a sample, and more rows would not show their errors.
-        streamed = is_large(table) and not (problem.target.own_columns() or callable(metric))
-        if not streamed:
+        if problem.target.own_columns() or callable(metric) or not is_large(table):
             hold(problem)
-        few, scorer = _rows_at_hand(table, problem, values), None
-        column = problem.outcome(per_row(values, few, "values"))
-        if scoring:
-            scorer = scorer_of(X, few, column, [metric], model, predictions, threshold=threshold, positive=positive)
-            metric = scorer.metric(metric)
-        elif outcome in problem.encoder.categorical:
-            raise ShiftkitError(f'"{outcome}" holds categories, which have no mean. {FOR_A_SHARE}')
-        mean = None if scorer else Mean(column)
-        weighed = weights_for_estimates(problem, level, other_label=y is not values and problem.label != outcome)
-        if mean and outcome:
-            caveats.warn_of_known_outcome(weighed, outcome)
-        held = ModelMetric(Scored(scorer, weighed), metric) if scorer else mean
-        assert held is not None
-        statistic = Streamed(held, few, problem.table, weighed) if streamed else held
-        if gaps := statistic.unanswered:
-            warn(f'"{column.name}" is missing in {counted(gaps, "row")}, which the mean leaves out.')
-        result = estimated(statistic, weighed, level, str(column.name), scorer)
-    result.recipe = recipe_of(
-        "estimate", problem, weights=weighed.name, metric=metric and metric.name, threshold=threshold,
-        positive=positive, level=None if level == 0.95 else level, **(scorer.recipe() if scorer else {}),
-    )  # fmt: skip
-    result.warnings, result.unanswered = problem.warnings, gaps
-    return result
+        fitted = weights_for_estimates(problem)
+    fitted.warnings = problem.warnings
+    problem.given = X
+    return fitted.estimate(
+        values,
+        **judged,
+        level=level,
+        outcome_model=outcome_model,
+        variance=variance,
+        replicate_count=replicate_count,
+        replicate_weights=replicate_weights,
+        replicate_scale=replicate_scale,
+        replicate_centre=replicate_centre,
+    )
+
+
+def estimate_of(
+    weights: Weights,
+    values: Any,
+    *,
+    model: Any = None,
+    predictions: Any = None,
+    metric: Any = None,
+    threshold: float | None = None,
+    positive: Any = None,
+    level: float = 0.95,
+    outcome_model: Any = "auto",
+    variance: str = "linearised",
+    replicate_count: int | None = None,
+    replicate_weights: Any = None,
+    replicate_scale: Any = None,
+    replicate_centre: str | None = None,
+) -> Estimate:
+    """`Weights.estimate`."""
+    problem = weights.problem
+    options = VarianceOptions(
+        method=variance,
+        count=replicate_count,
+        columns=replicate_weights,
+        scale=replicate_scale,
+        centre=replicate_centre,
+    )
+    asked: dict[str, Any] = {"threshold": threshold, "positive": positive}
+    with weights.answering() as warnings:
+        _require_all_rows(problem, values, replicate_weights)
+        analysis = Analysis.of(weights, options, level=level, outcome_model=outcome_model)
+        at_hand = _rows_at_hand(problem, values)
+        column = problem.outcome(per_row(values, at_hand, "values"))
+        labelled = labels_of(weights, column)
+        scorer = None
+        held: HeldQuantity
+        if all(given is None for given in (model, predictions, metric, threshold, positive)):
+            held = _outcome_mean(analysis, column, copied_column(values, at_hand), labelled)
+        else:
+            rows = _as_given(problem, at_hand)
+            scorer = scorer_of(problem.given, rows, column, [metric], model, predictions, **asked)
+            held = ModelMetric(ModelInTarget(scorer, analysis, labelled), scorer.metric(metric))
+            asked |= {"metric": held.metric.name if isinstance(metric, str | None) else "(array)", **scorer.recipe()}
+            asked["model"] = None if model is None else "(array)"
+        quantity = Streamed(held, at_hand) if is_large(problem.table) else held
+        assessment = assess(quantity)
+        if assessment.found.unanswered:
+            _warn_of_unanswered(weights, str(column.name), assessment.found.unanswered)
+    if outcome_model is None or (isinstance(outcome_model, str) and outcome_model == "auto"):
+        asked["outcome_model"] = None
+    recipe = analysis.recipe("estimate", **asked)
+    recipe["arguments"] = _arguments(recipe, problem, values, is_weighted_alone=outcome_model is None)
+    return Estimate.of(quantity, assessment, str(column.name), unseen_columns(weights, scorer), recipe, warnings)
 
 
 def source_table(X: Any, predictions: Any, *columns: Any) -> Table:
     """In memory, unless it is streamed and large, and all that is needed of it goes by the names of columns."""
     table = as_table(X, "the source")
     named = all(isinstance(each, str | None) for each in columns)
+    if isinstance(table, MemoryTable):
+        return table
     if is_large(table) and named and (predictions is None or logged_names(predictions, table)):
         return table
     return in_memory(table)
 
 
-def _rows_at_hand(given: Table, problem: Problem, values: Any) -> Table:
-    """The source's rows in memory, without the codes for a missing value: all, or else some that show every class."""
-    if not is_large(table := problem.table):
-        return table if is_large(given) else blanked_table(given, problem.missing)
-    column, positions = table.only([table.find(values)]), random_positions(len(table), most := held_rows(table))
-    if column.take(positions).iloc[:, 0].nunique() <= _MOST_CLASSES:
-        levels = (factorize(frame.iloc[:, 0]) for frame in column.frames())
-        positions = draw(((codes, [*names, None]) for codes, names in levels), most, problem.seed).positions
-    return MemoryTable(table.take(positions), table.name)
-
-
-def unshared(predictions: Any, source: Table, theirs: Sequence[Any]) -> list[Any]:
+def unshared(predictions: Any, source: Table, theirs: Sequence[Any]) -> list[str]:
     """Logged predictions are a feature like any other, unless the target's rows lack them."""
-    names = predictions if isinstance(predictions, list | tuple) and len(predictions) != len(source) else [predictions]
-    return [
-        name
-        for name in (copied_column(each, source) for each in names)
-        if name and not match_column(name, map(str, theirs))
-    ]
+    return [name for name in prediction_columns(predictions, source) if not match_column(name, map(str, theirs))]
 
 
-def weights_for_estimates(problem: Problem, level: float, *, other_label: bool = False) -> Weights:
-    """`other_label` says that the label, and so the target's labels, are not what is being estimated."""
-    if not 0 < level < 1:
-        raise ShiftkitError(f"The level of the interval must be between 0 and 1, not {level}.")
+def weights_for_estimates(problem: Problem) -> Weights:
+    """Figures on the label and the target's labels are left to the estimate, which follows them better."""
     problem.require_units()
     weights = find_weights(problem, problem.weighing(), lazy=True)
-    caveats.warn_of_fixed_weights(weights)
     replace(weights.target, labelled=None).check_label(weights)
-    if known := weights.target.labelled:
-        theirs = match_column(str(known.values.name), problem.table.columns)
-        if other_label or (theirs and problem.label and theirs != problem.label):
-            warn(f"The target's labels, {listing([known.values.name])}, are not of this outcome, and play no part.")
-            weights.target.labelled = None
     return weights
 
 
-def estimated(statistic: Statistic, weights: Weights, level: float, outcome: str, scorer: Scorer | None) -> Estimate:
-    """One statistic, from all that is known of the target."""
-    (mean, labelled_scores), known = statistic.in_target(weights), weights.target.labelled
-    assumes = weights.target.assumption(f'"{outcome}"', weights.depends_on_label)
-    (unweighted, reach), method = statistic.in_source(weights), mean.method
-    varies = reach > (rounding := _ROUNDING * abs(unweighted))
-    by_figures = weights.target.shows_target and len(weights.shift.sides) == 1
-    if by_figures and varies and max(mean.mean.standard_error, np.ptp(mean.residuals)) < _EXPLAINED * reach:
-        mean = replace(mean, mean=Linearised(mean.mean.value, []), residuals=0 * mean.residuals, is_published=True)
-    if known and labelled_scores is not None and not mean.is_published:
-        residuals = labelled_scores - (mean.mean.value if mean.expected is None else mean.expected[known.positions])
-        # A few labels can miss a tail, so that their variance is pooled with the source's if that is larger.
-        gap = known.mean(weights.shift.target, residuals, float(residuals.var() + mean.residuals.var()) / 2)
-        ranges, n_labelled = unseen.labelled_ranges(weights, mean, gap, level), len(residuals)
-        assumes, method = (
-            f"The {n_labelled:,} labelled rows are a random few of the target.",
-            f"{method}, and the labels",
+def labels_of(weights: Weights, outcome: pd.Series) -> Labelled | None:
+    """The target's labelled rows, unless their labels are of another outcome than this."""
+    labelled = weights.target.labelled
+    if labelled is None:
+        return None
+    table = weights.problem.table
+    label = weights.problem.label
+    is_label = label is None or label == outcome.name or same_values(outcome, table.column(label))
+    namesake = match_column(str(labelled.values.name), table.columns)
+    if is_label and namesake in (None, label or outcome.name):
+        return labelled
+    warn(f"The target's labels, {listing([labelled.values.name])}, are not of this outcome, and play no part.")
+    return None
+
+
+def unseen_columns(weights: Weights, scorer: Scorer | None) -> list[str]:
+    """Of the columns that a model reads, those whose shift the weights can neither show nor correct."""
+    if not (isinstance(scorer, FittedModel) and weights.target.shows_target):
+        return []
+    return [name for name in scorer.columns if not match_column(name, weights.target.columns)]
+
+
+def _outcome_mean(analysis: Analysis, column: pd.Series, name: str | None, labelled: Labelled | None) -> OutcomeMean:
+    """`name` is that of the source's column, if the values are one."""
+    weights = analysis.weights
+    if name in weights.problem.encoder.categorical:
+        raise ShiftkitError(f'"{name}" holds categories, which have no mean. {FOR_A_SHARE}')
+    rows = weights.target.rows
+    if name and rows and match_column(name, rows.table.columns) and name not in weights.target.columns:
+        warn(
+            f'"{name}" is also in {rows.table.name}, but an outcome is never used there, nor to find the weights. '
+            "If selection depends on it, this estimate is off. To use it, give --target-label (labels= of Sample)."
         )
-    else:
-        ranges, n_labelled = unseen.ranges(weights, mean, level), 0
-    if mean.is_published:
-        assumes = "The published figure is right."
-    elif not varies and ranges.standard_error <= rounding:
-        warn(f"Every row gives {unweighted:g}, so the interval has no width. Rarer values may exist in the target.")
-    value, low, high, least, most = np.clip(
-        [ranges.value, *ranges.interval, *ranges.plausible], *statistic.limits
-    ).tolist()
-    of_residuals = mean.sampled[0] if mean.sampled else weights.values
-    return Estimate(
-        value, ranges.standard_error, low, high, level, unweighted,
-        statistic.name, method, weights, {}, [], (least, most),
-        unseen.labels_to_halve(weights, mean, ranges.plausible[1] - ranges.plausible[0], level),
-        Sensitivity.of(value, statistic.limits, of_residuals, mean.residuals), assumes, n_labelled,
-        unseen=caveats.unseen_by_weights(weights, scorer.columns if isinstance(scorer, FittedModel) else ()),
-    )  # fmt: skip
+    return OutcomeMean(analysis, column, labelled)
+
+
+def _require_all_rows(problem: Problem, values: Any, replicate_weights: Any) -> None:
+    if is_large(problem.table) and not isinstance(values, str):
+        raise ShiftkitError("With a streamed table, give the values as the name of their column.")
+    if replicate_weights is not None and len(problem.table) < len(problem.given_table):
+        raise ShiftkitError("Replicate weights need every row, and only a part of the source is held. Use --no-stream.")
+
+
+def _rows_at_hand(problem: Problem, values: Any) -> Table:
+    """The source's rows in memory: all, or else some that show every class."""
+    table = problem.table
+    if not is_large(table):
+        return table if isinstance(table, MemoryTable) else in_memory(table)
+    column = table.only([table.find(values)])
+    positions = random_positions(len(table), held_rows(table))
+    if column.take(positions).iloc[:, 0].nunique() <= _MOST_CLASSES:
+        levels = (factorize(frame.iloc[:, 0]) for frame in column.frames())
+        positions = draw(((codes, [*names, None]) for codes, names in levels), held_rows(table), problem.seed).positions
+    return MemoryTable(table.take(positions), table.name)
+
+
+def _as_given(problem: Problem, at_hand: Table) -> Table:
+    """For a model, which is shown no label that was joined to the table."""
+    given = problem.given_table
+    if isinstance(given, MemoryTable):
+        return problem.prepared(given)
+    return at_hand
+
+
+def _warn_of_unanswered(weights: Weights, name: str, count: int) -> None:
+    message = f'"{name}" is missing in {counted(count, "row")}, which the mean leaves out.'
+    if 2 * count > len(weights.shift.source):
+        message += " If those are rows without a label, --all-rows (AllRows in Python) gives the mean of all rows."
+    warn(message)
+
+
+def _arguments(recipe: dict[str, Any], problem: Problem, values: Any, *, is_weighted_alone: bool) -> str:
+    """Those of the call that are no plain options."""
+    arguments = ["X", argument(values, "values"), recipe["target"]["call"]]
+    label = problem.label
+    is_outcome = isinstance(values, str) and problem.table.find(values) == label
+    if label in problem.given_table.columns and not is_outcome:
+        arguments.append(f"y={label!r}")
+    if is_weighted_alone:
+        arguments.append("outcome_model=None")
+    return ", ".join(arguments)

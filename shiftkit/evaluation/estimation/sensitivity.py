@@ -25,10 +25,9 @@ class Sensitivity:
     @classmethod
     def of(cls, value: float, limits: tuple[float, float], weights: Vector, residuals: Vector) -> "Sensitivity":
         order = np.argsort(residuals)
-        shares, residuals = weights[order] / weights.sum(), residuals[order]
-        return cls(
-            value, limits, np.r_[0, shares.cumsum()], np.r_[0, (shares * (residuals - shares @ residuals)).cumsum()]
-        )
+        shares = weights[order] / weights.sum()
+        centred = residuals[order] - shares @ residuals[order]
+        return cls(value, limits, shares=np.r_[0, shares.cumsum()], sums=np.r_[0, (shares * centred).cumsum()])
 
     def bounds(self, factor: float) -> tuple[float, float]:
         """The furthest 1/(1 + Γ) of the residuals, on either side, get Γ, and the rest 1/Γ."""
@@ -47,6 +46,8 @@ class Sensitivity:
 
         if not math.isfinite(value):
             raise ShiftkitError(f"A tipping point needs a finite value to reach, not {value}.")
-        if value == self.value or short(math.log(_LARGEST_FACTOR)) > 0:
-            return 1.0 if value == self.value else math.inf
+        if value == self.value:
+            return 1.0
+        if short(math.log(_LARGEST_FACTOR)) > 0:
+            return math.inf
         return math.exp(brentq(short, 0, math.log(_LARGEST_FACTOR), maxiter=200))

@@ -9,15 +9,17 @@ from scipy.special import expit
 
 from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, listing
-from shiftkit.data.grouped import Scores
+from shiftkit.base.newton import newton
 from shiftkit.data.rows import Rows
 from shiftkit.evaluation.survey.questions import Question
-from shiftkit.targets.adjustment import beside
+from shiftkit.variance.blocks import weights_of
+from shiftkit.variance.scores import Scores
+from shiftkit.variance.statistic import Kind, Statistic, Sums
 
 INTERCEPT = "(intercept)"
 _COLLINEAR = 1e-11  # Of a term's spread, what the terms before it must leave: more than the rounding of the sums.
-_STEPS, _SETTLED = 40, 1e-9
-"""Newton's method takes under 15 steps to move no row's log odds by more than that, unless they are infinite."""
+_STEPS = 40  # Newton's method takes under 15, unless a coefficient is infinite.
+_SETTLED = 1e-6  # Of a row's log odds, in the last step. Under separation it stays near 1.
 
 
 @dataclass(frozen=True)
@@ -50,47 +52,59 @@ class Model:
 
     def read(self, block: Rows) -> tuple[Matrix, Vector, Array]:
         """The terms, the outcome, and which rows are complete."""
-        complete, columns = complete_rows([self.outcome, *self.variables], block), [np.ones((len(block), 1))]
+        complete = complete_rows([self.outcome, *self.variables], block)
+        columns = [np.ones((len(block), 1))]
         for variable, kept in zip(self.variables, self.kept, strict=True):
             cells = variable.read(block)[:, None]
             columns.append(cells - variable.pivot if kept is None else cells == kept)
         y = self.outcome.read(block)
-        X, y = np.hstack(columns), y if self.event is None else y == self.event
+        if self.event is not None:
+            y = y == self.event
+        X = np.hstack(columns)
         X[~complete] = 0
         return X, np.where(complete, y, 0.0), complete
 
     def _fitted(self, X: Matrix, coefficients: Vector) -> Vector:
         return np.asarray(X @ coefficients if self.event is None else expit(X @ coefficients))
 
-    def scores(self, coefficients: Vector, block: Rows) -> list[Scores]:
+    def scores(self, coefficients: Vector, block: Rows) -> Scores:
         """Ones, and each term times the residual."""
         X, y, complete = self.read(block)
-        return [Scores((~complete).astype(np.intp), 1, [None, *(X.T * (y - self._fitted(X, coefficients)))])]
+        residuals = y - self._fitted(X, coefficients)
+        return Scores((~complete).astype(np.intp), 1, [None, *(X.T * residuals)])
 
     def _sums(self, coefficients: Vector, block: Rows) -> tuple[Matrix, Vector]:
-        (X, y, _), weights = self.read(block), beside(block)
+        X, y, _ = self.read(block)
+        weights = weights_of(block)
         fitted = self._fitted(X, coefficients)
         curvature = weights if self.event is None else weights * fitted * (1 - fitted)
         return (X.T * curvature) @ X, (weights * (y - fitted)) @ X
 
-    def information(self, rows: Rows, coefficients: Vector) -> Matrix:
-        return np.asarray(rows.sum(partial(self._sums, coefficients))[0])
+    def derivatives(self, rows: Rows, coefficients: Vector) -> tuple[Matrix, Vector]:
+        """The information and the gradient."""
+        information, gradient = rows.sum(partial(self._sums, coefficients))
+        return information, gradient
 
     def fit(self, rows: Rows, start: Vector | None = None) -> Vector:
         """The coefficients about the pivots."""
-        coefficients = np.zeros(len(self.terms)) if start is None else start
-        information, gradient = rows.sum(partial(self._sums, coefficients))
+        if start is None:
+            start = np.zeros(len(self.terms))
+        information, gradient = self.derivatives(rows, start)
         self._refuse_collinear(information)
+        first = start + inverse(information) @ gradient
+        if self.event is None:
+            return first
         sizes = np.sqrt(information.diagonal() / information[0, 0])
-        for _ in range(_STEPS):
-            step = inverse(information) @ gradient
-            coefficients = coefficients + step
-            if self.event is None or np.abs(step * sizes).max() < _SETTLED:
-                break
-            information, gradient = rows.sum(partial(self._sums, coefficients))
-        if self.event is not None:
-            self._refuse_separated(information, sizes, bool(np.abs(step * sizes).max() < _SETTLED))
-        return coefficients
+        fit = newton(
+            partial(self.derivatives, rows),
+            first,
+            steps=_STEPS,
+            tolerance=1e-18 * information[0, 0],
+            solve=lambda information, _, gradient: inverse(information) @ gradient,
+        )
+        settled = bool(np.abs(fit.last_step * sizes).max() < _SETTLED)
+        self._refuse_separated(self.derivatives(rows, fit.coefficients)[0], sizes, settled)
+        return fit.coefficients
 
     def refit(self, start: Vector, rows: Rows) -> Vector:
         """For a replicate, which may lack the rows that a term needs."""
@@ -100,7 +114,8 @@ class Model:
             return np.full(len(start), np.nan)
 
     def _refuse_collinear(self, information: Matrix) -> None:
-        sizes, terms = np.sqrt(information.diagonal().clip(1e-300)), self.terms
+        terms = self.terms
+        sizes = np.sqrt(information.diagonal().clip(1e-300))
         left = information / np.outer(sizes, sizes)
         whole = left.copy()
         for at, term in enumerate(terms):
@@ -126,6 +141,33 @@ class Model:
             "without fail, so a coefficient is infinite. Merge the levels that have one outcome only, or leave the "
             "variable out."
         )
+
+
+class Coefficients(Statistic):
+    """A fitted model's coefficients, which move with the sums of its estimating equations."""
+
+    def __init__(self, model: Model, rows: Rows) -> None:
+        self._model = model
+        self._fitted = model.fit(rows)
+        self._information = model.derivatives(rows, self._fitted)[0]
+        self.bases = np.eye(len(self._fitted) + 1, 1)
+        self.base_of_figure = np.zeros(len(self._fitted), np.intp)
+        self.refit = self._refitted
+
+    def scores(self, block: Rows) -> Scores:
+        return self._model.scores(self._fitted, block)
+
+    def values(self, sums: Array) -> Vector:
+        return self._model.unpivot @ self._fitted
+
+    def derivatives(self, sums: Vector) -> Matrix:
+        return np.vstack([np.zeros(len(self._fitted)), inverse(self._information) @ self._model.unpivot.T])
+
+    def kind(self, sums: Sums) -> Kind:
+        return "coefficient"
+
+    def _refitted(self, rows: Rows) -> Vector:
+        return self._model.unpivot @ self._model.refit(self._fitted, rows)
 
 
 def inverse(information: Matrix) -> Matrix:

@@ -1,4 +1,4 @@
-"""Ways to disturb the design weights of some independent samples, so that a figure varies as it would by chance."""
+"""Ways to disturb the design weights of some independent samples, so that a figure varies as in new samples."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -20,13 +20,14 @@ class Resampling(ABC):
     """For each replicate, what its squared deviation is multiplied by."""
 
     def __init__(self, samples: Sequence[Sampling], seed: int) -> None:
-        self.samples, self.seed = samples, seed
+        self.samples = samples = [sample.unweighted for sample in samples]
+        self.seed = seed
         firsts = np.cumsum([0, *(len(sample.drawn) for sample in samples)])
         self.strata = np.concatenate([each.unit_strata + first for each, first in zip(samples, firsts, strict=False)])
         self.sizes = np.concatenate([sample.drawn for sample in samples])
         self.undrawn = np.concatenate([sample.undrawn for sample in samples])
-        noisy = np.flatnonzero(self.undrawn[self.strata] > 0)
-        self.order = noisy[np.argsort(self.strata[noisy], kind="stable")]
+        varying = np.flatnonzero(self.undrawn[self.strata] > 0)
+        self.order = varying[np.argsort(self.strata[varying], kind="stable")]
         """The units of the strata that were not drawn whole, stratum by stratum."""
         if len(self.order) < 2:
             raise ShiftkitError("Replicates need at least 2 rows or clusters from strata that were not drawn whole.")
@@ -43,9 +44,7 @@ class Resampling(ABC):
 
 
 def _of_rows(sample: Sampling, changes: Vector) -> Vector:
-    if sample.counts is not None:
-        changes = changes / np.sqrt(sample.of_units(sample.counts).clip(1))
-    # As in `Sampling.deviations`, the one unit of a stratum is measured from the mean of all.
+    # As in `design.py`, the one unit of a stratum is measured from the mean of all.
     from_all = changes[sample.drawn[sample.unit_strata] == 1].sum() / sample.n_units
     return np.asarray(((1 + changes) * (1 - from_all))[sample.units])
 
@@ -59,8 +58,11 @@ class Jackknife(Resampling):
 
     def __init__(self, samples: Sequence[Sampling], seed: int, most: int, *, one_scale: bool) -> None:
         super().__init__(samples, seed)
-        order, sizes, count = self.order, self.sizes, min(len(self.order), most)
-        if grouped := count < len(order):
+        order = self.order
+        sizes = self.sizes
+        count = min(len(order), most)
+        grouped = count < len(order)
+        if grouped:
             order = np.random.default_rng(seed).permutation(order)
             order = order[np.argsort(self.strata[order], kind="stable")]
         self.groups = [order[number::count] for number in range(count)]
@@ -69,10 +71,12 @@ class Jackknife(Resampling):
         added = larger * (least + 1) / (sizes - least - 1).clip(1) + (count - larger) * least / (sizes - least).clip(1)
         scales = self.undrawn / added.clip(1)
         if grouped or one_scale:
-            self.scales, strengths = np.full(count, (count - 1) / count), np.sqrt(scales * count / (count - 1))
+            self.scales = np.full(count, (count - 1) / count)
+            strengths = np.sqrt(scales * count / (count - 1))
             self.strengths = np.where((strengths > _WHOLE) & (sizes > 1), 1.0, strengths)
         else:
-            self.scales, self.strengths = scales[self.strata[order]], np.ones(len(sizes))
+            self.scales = scales[self.strata[order]]
+            self.strengths = np.ones(len(sizes))
 
     def _changes(self, number: int) -> Vector:
         group = self.groups[number]
@@ -90,9 +94,11 @@ class Bootstrap(Resampling):
         self.scales = np.full(count, 1 / (count - 1))
 
     def _changes(self, number: int) -> Vector:
-        rng, strata = np.random.default_rng([self.seed, number]), self.strata[self.order]
+        rng = np.random.default_rng([self.seed, number])
+        strata = self.strata[self.order]
         firsts: Array = np.searchsorted(strata, strata)
         drawn = (firsts + rng.integers(self.sizes[strata]))[firsts != np.arange(len(strata))]
-        sizes, times = self.sizes[self.strata], np.bincount(self.order[drawn], minlength=len(self.strata))
+        sizes = self.sizes[self.strata]
+        times = np.bincount(self.order[drawn], minlength=len(self.strata))
         changes = np.where(sizes > 1, times * sizes / (sizes - 1).clip(1) - 1, rng.choice([-1, 1], len(sizes)))
         return np.asarray(changes * np.sqrt(self.undrawn)[self.strata])

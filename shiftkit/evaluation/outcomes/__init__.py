@@ -1,0 +1,1 @@
+"""Outcome models: any learner, cross-fitted, to correct what the weights leave."""
