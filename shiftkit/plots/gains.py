@@ -12,6 +12,7 @@ from shiftkit.evaluation.comparison.result import Comparison
 from shiftkit.learning.models import ShiftModel
 from shiftkit.plots import canvas
 from shiftkit.strategies.contracts import Curve
+from shiftkit.strategies.registry import default_for
 from shiftkit.weighing.summary import Result
 
 MOST_CANDIDATES = 30  # As many as a page shows at a glance.
@@ -23,8 +24,10 @@ def curve_of(result: Result) -> Curve | None:
 
 def gain_curve(result: Result, ax: Axes | None = None) -> Axes:
     """What a model's combiner tried, and what it chose: for the hybrid, the gain at each threshold."""
-    if (curve := curve_of(result)) is None:
-        raise ShiftkitError('This has no gain curve, as a model has whose "hybrid-threshold" chose its own threshold.')
+    curve = curve_of(result)
+    if curve is None:
+        hybrid = default_for("switch-by-importance")
+        raise ShiftkitError(f'This has no gain curve, as a model has whose "{hybrid}" chose its own threshold.')
     ax, best = canvas.axes(ax, canvas.WIDE, 3.2), int(np.argmax(curve.y))
     ax.plot(curve.x, curve.y, color=canvas.TARGET, linewidth=1.6, label="Cross-validated")
     for (name, level), (colour, style) in zip(

@@ -112,10 +112,11 @@ def test_cells_with_counts_or_shares_stand_for_their_people(source, factor):
 
 
 @pytest.mark.parametrize("people", [400, 4_000_000])
-def test_cells_have_the_noise_of_their_people(source, people):
+def test_cells_have_no_sampling_error(source, people):
     cells = Sample(CELLS.assign(n=CELLS["n"] * people // 20), counts="n")
     found = shiftkit.estimate(source[["sex", "region"]], (source["sex"] == "F").to_numpy(), cells, "moment-matching")
-    assert (found.value, found.standard_error) == pytest.approx((0.7, (0.21 / people) ** 0.5), rel=0.01)
+    assert found.value == pytest.approx(0.7, abs=1e-3)
+    assert found.standard_error < 1e-3
 
 
 def test_counts_given_as_weights_are_doubted_and_true_weights_are_not(cli, target):

@@ -11,9 +11,9 @@ from scipy import stats
 
 import shiftkit
 from shiftkit import Moments, Sample, ShiftkitError, ShiftkitWarning
-from shiftkit.evaluation.comparison.verdict import Scored, conclude
+from shiftkit.evaluation.comparison.verdict import Judged, conclude
 from shiftkit.plugin import Combiner, Learner
-from shiftkit.targets.intervals import Linearised, Noise
+from shiftkit.variance.inference import Inference, SamplingError
 
 
 class Tree(Learner):
@@ -130,6 +130,6 @@ def test_our_own_fault_is_not_pinned_on_the_learner(source, monkeypatch, where, 
 
 def test_no_interval_has_the_loss_fall_below_zero():
     names = {"weights": "auto", "learner": "linear", "combiner": "weighted"}
-    fall = Linearised(-80, [Noise(variance=15**2, degrees_of_freedom=1e9)])
-    _, verdict = conclude([Scored(names, 20, False, fall), Scored(names, 100, True)], [])
+    fall = Inference(value=-80, errors=[SamplingError(variance=15**2, degrees_of_freedom=1e9)])
+    _, verdict = conclude([Judged(names, 20, False, fall), Judged(names, 100, True)], [])
     assert "by 80.0% (95% interval 50.6% to 100.0%)" in verdict

@@ -75,7 +75,8 @@ def test_replicates_resample_the_target_too(source, as_cells):
     cells = pd.DataFrame({"sex": ["F", "M"], "n": [60, 40]})
     target = Sample(cells, counts="n") if as_cells else Sample(cells.loc[cells.index.repeat(cells["n"]), ["sex"]])
     options = {"weights": "moment-matching", "variance": "jackknife", "replicate_count": 100}
-    assert error(source[["sex"]], "sex", target, **options) == pytest.approx((0.6 * 0.4 / 100) ** 0.5, rel=0.03)
+    right = 0 if as_cells else (0.6 * 0.4 / 100) ** 0.5  # Counts are exact.
+    assert error(source[["sex"]], "sex", target, **options) == pytest.approx(right, rel=0.03, abs=1e-6)
 
 
 def test_a_replicate_that_loses_a_rare_level_is_still_fitted(source):

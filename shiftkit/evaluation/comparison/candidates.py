@@ -14,13 +14,15 @@ from shiftkit.data.rows import Rows
 from shiftkit.learning import composing
 from shiftkit.learning.composing import TrainingData
 from shiftkit.learning.predictor import rows_of
+from shiftkit.learning.promises import Promise
 from shiftkit.learning.training import Training
 from shiftkit.parallel.folds import cross_fit
 from shiftkit.parallel.tasks import run
 from shiftkit.problem.problem import Problem, Weighing
 from shiftkit.strategies.contracts import Combiner
 from shiftkit.strategies.specs import spec_of
-from shiftkit.weighing.importance import Importance, fit_importance
+from shiftkit.weighing.importance import Importance
+from shiftkit.weighing.procedure import Procedure
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.weigh import warn_of_spread
 
@@ -48,6 +50,13 @@ class Candidate:
     """Held-out predictions of the source's rows."""
     target_outputs: Array | None = None
     """The mean of the folds' predictions of the target's rows, if there is a correction to fit."""
+    promise: Promise | None = None
+    """The learner's own loss or constraint."""
+
+    @property
+    def is_single(self) -> bool:
+        """Whether one fitted estimator makes all its predictions. A learner with a promise is never averaged."""
+        return not self.combiner.needs_importance and (not self.combiner.averages or self.promise is not None)
 
     @property
     def is_baseline(self) -> bool:
@@ -58,7 +67,9 @@ class Candidate:
         """The same candidate with weights of the same spread that mean nothing."""
         assert self.weights.importance is not None
         importance = np.random.default_rng(seed).permutation(self.weights.importance)
-        return Candidate(replace(self.weights, importance=importance), self.learner, self.combiner)
+        return Candidate(
+            replace(self.weights, importance=importance), self.learner, self.combiner, promise=self.promise
+        )
 
 
 def _attempt(work: Callable[[], T]) -> T | str:
@@ -76,21 +87,24 @@ def prepare(given: Any, problem: Problem) -> SharedWeights:
         return SharedWeights(given, error=str(error))
 
 
-def _importance(weighing: Weighing) -> tuple[Importance, Vector]:
-    function, importance = fit_importance(weighing.estimator, weighing.target.shift)
+def _importance(procedure: Procedure, weighing: Weighing) -> tuple[Importance, Vector]:
+    function, importance = procedure.fit(weighing.estimator, weighing.target.shift)
     warn_of_spread(importance, f'With "{spec_of(weighing.estimator)}": ')
     return function, importance
 
 
 def weigh_all(candidates: list[Candidate], scoring: Weights, n_jobs: int | None) -> None:
-    pending, tasks = [], []
+    pending = []
+    tasks = []
     for weights in dict.fromkeys(candidate.weights for candidate in candidates):
-        if weighing := weights.weighing:
-            if isinstance(weights.given, str) and spec_of(weighing.estimator) == scoring.name:
-                weights.function, weights.importance = scoring.function, scoring.source_importance
-            else:
-                pending.append(weights)
-                tasks.append(partial(_attempt, partial(_importance, weighing)))
+        if weights.weighing is None:
+            continue
+        if isinstance(weights.given, str) and spec_of(weights.weighing.estimator) == scoring.name:
+            weights.function = scoring.function
+            weights.importance = scoring.source_importance
+        else:
+            pending.append(weights)
+            tasks.append(partial(_attempt, partial(_importance, scoring.procedure, weights.weighing)))
     for weights, outcome in zip(pending, run(tasks, n_jobs, "Weighing"), strict=True):
         if isinstance(outcome, str):
             weights.error = outcome
@@ -109,7 +123,8 @@ class _Trial:
 
     def outputs(self, training: Training, held: Array, X: Any, target_X: Any) -> tuple[Array, Array | None]:
         """`training` is of the rows that are not held out, and `X` of those that are."""
-        fitted, classes = clone(self.combiner), training.classes
+        fitted = clone(self.combiner)
+        classes = training.classes
         composing.fit_combiner(fitted, training.weighed(self.importance[~held], self.dependence))
         own = composing.combined(fitted, X, self.importance[held] if fitted.needs_importance else None, classes)
         return own, None if target_X is None else composing.combined(fitted, target_X, self.target_importance, classes)
@@ -120,7 +135,9 @@ def _try_fold(training: Training, trials: list[_Trial], target_X: Any, held: Arr
 
     For each, an error or its predictions of the target; and the held-out predictions, side by side.
     """
-    rest, X, failed = training.take(~held), rows_of(training.X, held), training.truth[held] * np.nan
+    rest = training.take(~held)
+    X = rows_of(training.X, held)
+    failed = training.truth[held] * np.nan
     done = [_attempt(partial(trial.outputs, rest, held, X, target_X)) for trial in trials]
     own = [failed if isinstance(each, str) else each[0] for each in done]
     return [each if isinstance(each, str) else each[1] for each in done], np.stack(own, axis=1)
@@ -131,7 +148,8 @@ def cross_validate(candidates: list[Candidate], data: TrainingData, target: Rows
     features: dict[str, tuple[Any, Any]] = {}
     learners: dict[int, tuple[Training, Any, list[_Trial], list[Candidate]]] = {}
     for candidate in candidates:
-        weights, combiner = candidate.weights, candidate.combiner
+        weights = candidate.weights
+        combiner = candidate.combiner
         try:
             if weights.weighing is None or weights.importance is None or weights.function is None:
                 raise ShiftkitError(weights.error)
@@ -157,6 +175,7 @@ def cross_validate(candidates: list[Candidate], data: TrainingData, target: Rows
     ):
         for at, candidate in enumerate(members):
             others = [each[at] for each in folds]
-            candidate.error, candidate.outputs = next((e for e in others if isinstance(e, str)), None), outputs[:, at]
+            candidate.error = next((each for each in others if isinstance(each, str)), None)
+            candidate.outputs = outputs[:, at]
             if target is not None and not candidate.error:
                 candidate.target_outputs = np.mean(others, axis=0)

@@ -1,12 +1,13 @@
 """The rows on which candidates are judged: the weighted source, unless labelled target rows contradict it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from shiftkit.base.arrays import Vector
-from shiftkit.base.errors import warn
+from shiftkit.base.errors import ShiftkitError, collecting, warn
 from shiftkit.evaluation.comparison.candidates import Candidate
 from shiftkit.evaluation.comparison.verdict import rare_classes
 from shiftkit.learning.adapting import source_rows
@@ -26,10 +27,34 @@ class Judge:
     data: TrainingData
     weights: Weights
     known: Known | None
+    quantile: float | None = None
+    """If every learner predicts the same one."""
     labelled: Predicted | None = None
     """The target's labelled rows, once they have taken the source's place."""
     notice: str = ""
     _losses: dict[Candidate, Vector] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: TrainingData, weights: Weights, known: Known | None, candidates: list[Candidate]) -> "Judge":
+        """It finds each candidate's promise, which no correction may undo, and whose loss it goes by if it can."""
+        for candidate in candidates:
+            with suppress(ShiftkitError), collecting(quiet=True):  # Cross-validation will tell of either.
+                candidate.promise = data.trainer(candidate.learner)[0].promise
+        promises = list(dict.fromkeys(candidate.promise for candidate in candidates))
+        for promise in promises:
+            known = known and known.keeping(promise)
+        quantiles = {promise and promise.quantile for promise in promises}
+        judge = cls(data, weights, known, quantiles.pop() if len(quantiles) == 1 else None)
+        for promise in promises:
+            if promise and promise.is_loss and judge.quantile is None:
+                warn(f"Candidates are ranked by their {judge.metric}, which is not the learner's {promise.text}.")
+        return judge
+
+    @property
+    def metric(self) -> str:
+        if self.quantile is not None:
+            return f"pinball loss at {self.quantile:g}"
+        return "mean squared error" if self.data.classes is None else "Brier score"
 
     def consult(self, candidates: list[Candidate]) -> None:
         """Hold what is known against the candidate that does best on the source."""
@@ -40,7 +65,8 @@ class Judge:
         for sentence in contradictions.values():
             warn(sentence)
         if "labels" in contradictions:
-            self.labelled, self._losses = target.take(target.is_labelled), {}
+            self.labelled = target.take(target.is_labelled)
+            self._losses = {}
             self.notice = (
                 f"The label behaves otherwise in the target, so the losses are those of its {len(self.labelled):,} "
                 "labelled rows, after a correction."
@@ -59,7 +85,8 @@ class Judge:
         """Among the rows that are judged."""
         if self.data.classes is None:
             return []
-        if rows := self.labelled:
+        rows = self.labelled
+        if rows:
             return rare_classes(self.data.classes, rows.truth, self.losses(candidate), rows.weights)
         truth = self.data.truth * (self.data.rows.weights > 0)[:, None]
         return rare_classes(self.data.classes, truth, self.losses(candidate), self.weights.values)
@@ -69,8 +96,11 @@ class Judge:
         return source, known.target(source, candidate.target_outputs)
 
     def _source_losses(self, candidate: Candidate) -> Vector:
-        outputs, truth = candidate.outputs, self.data.truth
-        if self.known:
+        outputs = candidate.outputs
+        truth = self.data.truth
+        if self.quantile is not None:
+            return np.asarray((truth - outputs) * (self.quantile - (truth < outputs)))
+        if self.known and candidate.promise is None:
             outputs = Recalibration.fit(outputs, truth, self.weights.values)(outputs)
         return np.asarray(((outputs - truth) ** 2).reshape(len(truth), -1).sum(axis=1))
 

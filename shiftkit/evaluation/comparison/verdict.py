@@ -1,5 +1,6 @@
 """From candidates' held-out losses to a verdict about the weights."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ _NEGLIGIBLE = 1e-3
 """A gain of less than this part of the loss would print as 0.0% or 0.1%, and is not worth a second model."""
 _FEW_ROWS = 10
 """The customary least count of a class at which its mean is taken to be normal."""
+_LONGEST_NAME = 60  # Characters: half a line.
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Judged:
     """From the same learner unweighted."""
     over_shuffled: Inference | None = None
     """From the same learner and combiner, with the weights shuffled among the rows: all that is left is averaging."""
+    is_single: bool = False
+    """Whether one fitted estimator makes all its predictions."""
 
     @property
     def averaging(self) -> float:
@@ -45,7 +49,7 @@ class Judged:
         return bool(controls) and all(c.interval(level)[1] < 0 and -c.value > _NEGLIGIBLE * self.loss for c in controls)
 
     def row(self) -> dict[str, Any]:
-        result: dict[str, Any] = {**self.names, "loss": self.loss}
+        result: dict[str, Any] = {**self.names, "loss": self.loss, "single": self.is_single}
         if self.difference and self.weighting:
             result |= {"difference": self.difference.value, "averaging": self.averaging}
             result["weighting"] = self.weighting.value
@@ -68,12 +72,12 @@ def conclude(ranked: Sequence[Judged], rare: Sequence[Any]) -> tuple[int, str]:
     baseline = next((at for at, each in enumerate(ranked) if each.is_baseline), None)
     # The best of many looks good by luck alone, so the bar rises with their number (Bonferroni).
     level = 1 - 0.05 / max(sum(not each.is_baseline for each in ranked), 1)
-    proven = (
-        None if rare else next((each for each in ranked if not each.is_baseline and each.beats_controls(level)), None)
-    )
+    proven = None
+    if not rare:
+        proven = next((each for each in ranked if not each.is_baseline and each.beats_controls(level)), None)
     aside = f" With {_choice(proven)}, the weights do lower the loss by {_gain(proven)}." if proven else ""
     if baseline is not None and ranked[baseline].loss <= best.loss * (1 + _NEGLIGIBLE):
-        return baseline, f"Weighting does not help here: use {ranked[baseline].names['learner']} unweighted.{aside}"
+        return baseline, f"Weighting does not help here: use {_learner(ranked[baseline])} unweighted.{aside}"
     if not (best.difference and best.weighting):
         return 0, f"The least loss is that of {_choice(best)}; the learner could not be tried unweighted."
     if rare:
@@ -94,13 +98,34 @@ def conclude(ranked: Sequence[Judged], rare: Sequence[Any]) -> tuple[int, str]:
     return 0, f"Weighting may help, but chance could explain it: {gain}{aside}"
 
 
-def _choice(scored: Judged) -> str:
-    return "{learner} (weights {weights}, combiner {combiner})".format(**scored.names)
+def cost_of_single(single: Judged, best: Judged, difference: Inference | None) -> str:
+    """What it costs to ship one plain estimator in place of the recommended candidate."""
+    if difference is None or not best.loss:
+        return f"The best is {_choice(single)}."
+    low, high = (end / best.loss for end in difference.interval(0.95))
+    return (
+        f"The best, {_choice(single)}, has a loss higher by {difference.value / best.loss:z.1%} "
+        f"(95% interval {low:z.1%} to {high:z.1%}). Its estimator_ runs without shiftkit."
+    )
 
 
-def _gain(scored: Judged) -> str:
+def _learner(candidate: Judged) -> str:
+    """An estimator's text may be long, as a Pipeline's is. The table has all of it."""
+    text = candidate.names["learner"]
+    if len(text) <= _LONGEST_NAME or "(" not in text:
+        return text
+    classes = re.findall(r"([A-Z]\w*)\(", text)
+    return f"{classes[0]}(… {classes[-1]})" if len(classes) > 1 else f"{text.partition('(')[0]}(…)"
+
+
+def _choice(candidate: Judged) -> str:
+    return f"{_learner(candidate)} (weights {candidate.names['weights']}, combiner {candidate.names['combiner']})"
+
+
+def _gain(candidate: Judged) -> str:
     """The gain from the weights, as a part of the unweighted model's loss."""
-    assert scored.difference and scored.weighting
-    base, (low, high) = scored.loss - scored.difference.value, scored.weighting.interval(0.95)
+    assert candidate.difference and candidate.weighting
+    base = candidate.loss - candidate.difference.value
+    low, high = candidate.weighting.interval(0.95)
     most = min(-low / base, 1)  # No loss falls below zero.
-    return f"{-scored.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {most:z.1%})"
+    return f"{-candidate.weighting.value / base:z.1%} (95% interval {-high / base:z.1%} to {most:z.1%})"
