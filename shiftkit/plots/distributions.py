@@ -1,6 +1,5 @@
 """One variable in the source, the weighted source and the target."""
 
-import re
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError
+from shiftkit.data.ordering import in_natural_order
 from shiftkit.data.places import find_column
 from shiftkit.data.readers import LENGTH
 from shiftkit.plots import canvas
@@ -58,13 +58,9 @@ def _shares(weights: Weights, name: str) -> pd.DataFrame:
     shares = shares.set_index("level")[list(_SIDES)].drop(index=LENGTH, errors="ignore")
     if not variable.figures:
         # Published levels have an order that means something; those of rows come as they were met.
-        shares = shares.loc[sorted(shares.index.unique(), key=_natural)]
+        levels = in_natural_order(list(shares.index.unique()))
+        shares = shares.loc[sorted(levels, key=lambda level: level in (MISSING_LEVEL, UNKNOWN_LEVEL))]
     return shares.rename(columns=_SIDES).dropna(axis=1, how="all")
-
-
-def _natural(level: str) -> tuple[bool, str]:
-    """Orders "9" before "10", and puts "(missing)" and the like last."""
-    return level in (MISSING_LEVEL, UNKNOWN_LEVEL), re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold())
 
 
 def _furthest(shares: pd.DataFrame) -> pd.DataFrame:
