@@ -10,14 +10,11 @@ import pandas as pd
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import BLOCK_ROWS
-from shiftkit.shifts.shift import Shift
-from shiftkit.strategies.contracts import WeightEstimator
-from shiftkit.weighing.importance import Importance, fit_unscaled, is_held_whole, no_weight, too_few_for
+from shiftkit.weighing.importance import Importance
 
 HEAVIEST = 10  # As many as a page shows at a glance.
 NO_WEIGHT = 1e-6
 """An exponential link meets a share of 0 only in the limit."""
-_TOLERANCE = 1e-10  # Of the mean under a cap: above the rounding of sums over billions of rows.
 
 
 @dataclass(frozen=True)
@@ -121,31 +118,3 @@ def _largest(values: Vector) -> Array:
     first = np.sort(values[: 100 * HEAVIEST])
     candidates = np.flatnonzero(values >= first[-min(HEAVIEST, len(first))])  # Only few rows are then sorted.
     return candidates[np.argsort(-values[candidates], kind="stable")[:HEAVIEST]]
-
-
-def can_be_computed(estimator: WeightEstimator, shift: Shift) -> bool:
-    """Whether the source is streamed, and its importance is that of new rows like it."""
-    is_plain = type(estimator).source_importance is WeightEstimator.source_importance
-    is_same = is_plain or estimator.same_for_source or not (estimator.streams or is_held_whole(shift))
-    return not shift.source.in_memory and estimator.weighs_new_rows and is_same
-
-
-def fit_computed(estimator: WeightEstimator, shift: Shift) -> tuple[Importance, Totals]:
-    """As `fit_importance`, with totals in place of values."""
-    function = fit_unscaled(estimator, shift)
-    totals = Totals.of_function(function, shift.source)
-    if not totals.weights.total > 0:
-        raise no_weight(estimator)
-    function = replace(function, scale=totals.n_rows / totals.weights.total, cap=shift.trim or np.inf)
-    totals = totals.times(function.scale)
-    if totals.importance.most <= function.cap * (1 + 1e-9):
-        return function, totals
-    # The sum under the cap is concave and piecewise linear in the scale, so Newton's steps rise to its root.
-    while True:
-        totals = Totals.of_function(function, shift.source)
-        lacking = totals.n_rows - totals.weights.total
-        if lacking <= _TOLERANCE * totals.n_rows:
-            return function, totals
-        if not totals.below_cap > 0:
-            raise too_few_for(function.cap)
-        function = replace(function, scale=function.scale * (1 + lacking / totals.below_cap))

@@ -25,7 +25,8 @@ from shiftkit.weighing.importance import Importance
 from shiftkit.weighing.procedure import Procedure
 from shiftkit.weighing.result import Fitted, Weights
 from shiftkit.weighing.sharing import shared_fit
-from shiftkit.weighing.totals import Totals, can_be_computed, fit_computed
+from shiftkit.weighing.streamed import fit_streamed, needs_no_array
+from shiftkit.weighing.totals import Totals
 
 _TAIL_ROWS = 20_000  # The 141 largest of them give the tail's shape to about 8%.
 _SIZE_KEPT = 0.8
@@ -81,7 +82,7 @@ def find_weights(problem: Problem, weighing: Weighing, *, alone: bool = False, l
     target = weighing.target
     procedure = Procedure.of(problem)
     needs_values = bool(target.shift.margins or target.label_figures or target.labelled) or not procedure.is_plain
-    computed = lazy and not needs_values and can_be_computed(weighing.estimator, target.shift)
+    computed = lazy and not needs_values and needs_no_array(weighing.estimator, target.shift)
     with collecting() as warnings, progress("Weighing", 3) as advance:
         target.screen()
         advance(1)
@@ -99,7 +100,7 @@ def find_weights(problem: Problem, weighing: Weighing, *, alone: bool = False, l
 
 def _fit_computed(weighing: Weighing) -> Fitted:
     shift = weighing.target.shift
-    function, totals = fit_computed(weighing.estimator, shift)
+    function, totals = fit_streamed(weighing.estimator, shift)
     importance = Computed(partial(_importance_of_frame, function))
     return Fitted(function, importance, replace(importance, factors=shift.source.design_weights), totals)
 
