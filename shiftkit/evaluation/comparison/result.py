@@ -97,7 +97,7 @@ class Comparison(Result, pd.DataFrame):
         )
 
     def sections(self) -> list[Section]:
-        frame = self.frame
+        frame = self.frame.sort_index()
         trained = frame[frame["error"] == ""].reset_index(drop=True)
         parts: list[Part] = []
         if trained["difference"].notna().any():

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftkit.base.arrays import Matrix, Vector, effective_size
+from shiftkit.base.arrays import Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, warn
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table
 from shiftkit.evaluation.analysis import Analysis
-from shiftkit.evaluation.estimation.means import ROUNDING, RowScores, TargetMean, target_mean, weighted_mean
+from shiftkit.evaluation.estimation.means import RowScores, TargetMean, target_mean, weighted_mean
+from shiftkit.evaluation.estimation.perfect import as_perfect
 from shiftkit.evaluation.estimation.quantities import Blockwise, Found, HeldQuantity, mean_of_scores, varies
 from shiftkit.evaluation.metrics import Metric, Outputs
 from shiftkit.evaluation.outcomes import label_model
@@ -154,29 +155,12 @@ class ModelMetric(HeldQuantity):
         else:
             mean = mean_of_scores(self.analysis, row_scores)
             if not varies(own):
-                mean = replace(mean, mean=replace(mean.mean, effective_rows=self._rows_that_could_err(own[0])))
+                mean = as_perfect(mean, self.metric.scores, source, shares)
         return mean, theirs if labelled else None
 
     def _shares(self) -> Vector:
         weights = self.analysis.weights.values
         return np.asarray(weights / weights.sum())
-
-    def _rows_that_could_err(self, value: float) -> float:
-        """Behind a perfect metric, as those predicted positive are behind a precision of 1: their effective size."""
-        source = self.model.source
-        assert source.decisions is not None
-        shares = self._shares()
-        wrong_labels = replace(source, truth=np.roll(source.truth, 1, axis=1))
-        wrong_outputs = replace(
-            source, decisions=np.roll(source.decisions, 1, axis=1), values=np.roll(source.values, 1, axis=1)
-        )
-        sizes = [effective_size(shares)]
-        for wrong in (wrong_labels, wrong_outputs):
-            scores = self.metric.scores(source.joined(wrong), np.pad(shares, (0, len(shares))))[len(shares) :]
-            counting = shares * (np.abs(scores - value) > ROUNDING)
-            if counting.any():
-                sizes.append(effective_size(counting))
-        return min(sizes)
 
     def _by_label_model(self, probabilities: Predictions) -> tuple[TargetMean, Vector | None]:
         """The metric of the target's rows, each counted under every class by its probability of that class."""

@@ -13,6 +13,7 @@ from shiftkit.data.spilled import gathered, taken
 from shiftkit.data.tables import BLOCK_ROWS, Table
 from shiftkit.data.thinning import Drawn, Grouped, draw
 from shiftkit.evaluation.estimation.means import RowScores, target_mean
+from shiftkit.evaluation.estimation.perfect import as_perfect
 from shiftkit.evaluation.estimation.quantities import (
     Blockwise,
     Found,
@@ -80,10 +81,13 @@ class Streamed(Quantity):
             weights=shares[0].clip(0),
             design_weights=shares[1].clip(0),
         )
+        mean = target_mean(self.analysis, scores, of_sample)
+        if outputs.decisions is not None and not varies(of_sample):
+            mean = as_perfect(mean, self._blockwise.score, outputs, shares[0], drawn.stands_for)
         return Found(
             in_source=in_source,
             varies=varies(of_sample[answered]),
-            in_target=target_mean(self.analysis, scores, of_sample),
+            in_target=mean,
             unanswered=int(drawn.sizes[_MISSING]) if self._is_mean else 0,
         )
 

@@ -1,0 +1,120 @@
+"""One table in which some rows have a label, and labels among target rows that are not random."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import shiftkit
+from shiftkit import AllRows, Sample, ShiftkitError, ShiftkitWarning
+
+QUICK = {"weights": "moment-matching", "outcome_model": "linear"}
+
+
+def audited(n=3000, seed=0):
+    """A judge's score for every row, and a gold label for more of those that score high."""
+    rng = np.random.default_rng(seed)
+    judge = rng.beta(0.5, 0.8, n)
+    gold = 1.0 * (rng.random(n) < judge)
+    p = 0.03 + 0.2 * judge
+    return pd.DataFrame({"judge": judge, "p": p, "gold": np.where(rng.random(n) < p, gold, np.nan)}), gold
+
+
+def test_known_probabilities_give_hajeks_mean_and_an_outcome_model_narrows_it():
+    rows, gold = audited()
+    labelled = rows.dropna()
+    alone = shiftkit.estimate(rows, "gold", AllRows(selection="p"), outcome_model=None)
+    assert alone.value == pytest.approx(np.average(labelled["gold"], weights=1 / labelled["p"]))
+    found = shiftkit.estimate(rows, "gold", AllRows(selection="p"), outcome_model="linear")
+    assert found.low < gold.mean() < found.high
+    assert found.standard_error < 0.9 * alone.standard_error
+    assert found.plausible == pytest.approx((found.low, found.high))
+
+
+def test_every_verb_takes_it_with_values_for_the_whole_table():
+    rows, gold = audited()
+    rows = rows.drop(columns="p").assign(checker=np.where(rows["gold"].isna(), None, "Ann"))
+    options = {"weights": "moment-matching", "sample_weight": np.resize([1.0, 2.0], len(rows))}
+    weights = shiftkit.weigh(rows, AllRows(), "gold", **options)
+    column = weights.column(len(rows))
+    assert ((column > 0) == rows["gold"].notna()).all()
+    assert column @ rows["judge"] / len(rows) == pytest.approx(np.average(rows["judge"], weights=options["sample_weight"]))
+    mean = weights.estimate("gold", outcome_model=None).value
+    assert shiftkit.tabulate(rows, "gold", AllRows(), **options).frame["value"][0] == pytest.approx(mean)
+    assert shiftkit.regress(rows, "gold", ["judge"], AllRows(), **options).n_rows == rows["gold"].notna().sum()
+    model = shiftkit.fit(rows[["judge", "gold"]], rows["gold"], AllRows(), learner="linear", **options)
+    assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(gold.mean(), abs=0.05)
+    with pytest.raises(ShiftkitError, match="needs the label"):
+        shiftkit.weigh(rows, AllRows())
+
+
+def test_it_runs_on_the_command_line(cli):
+    rows, _ = audited()
+    rows.to_csv("rows.csv", index=False)
+    found = cli("estimate rows.csv --all-rows --selection p --column gold --outcome-model linear --json")
+    right = shiftkit.estimate(rows, "gold", AllRows(selection="p"), outcome_model="linear")
+    assert json.loads(found.stdout)["value"] == pytest.approx(right.value)
+
+
+def test_a_table_that_is_its_own_target_is_taken_to_mean_it():
+    rows = audited()[0].drop(columns="p")
+    with pytest.warns(ShiftkitWarning, match="AllRows"):
+        found = shiftkit.estimate(rows, "gold", Sample(rows[["judge"]]), **QUICK)
+    assert found.value == shiftkit.estimate(rows, "gold", AllRows(), **QUICK).value
+
+
+def test_rows_that_could_never_get_a_label_are_counted():
+    rows, _ = audited()
+    rows.loc[rows["gold"].isna() & (rows["judge"] < 0.01), "p"] = 0
+    with pytest.warns(ShiftkitWarning, match="could never get a label"):
+        shiftkit.estimate(rows, "gold", AllRows(selection="p"), outcome_model=None)
+
+
+def test_labelled_rows_that_stand_on_both_sides_count_once():
+    rows = audited()[0].drop(columns="p")
+    once = shiftkit.estimate(rows.dropna(), "gold", Sample(rows[["judge"]]), **QUICK)
+    with pytest.warns(ShiftkitWarning, match="count only there"):
+        twice = shiftkit.estimate(rows.dropna()[::-1], "gold", Sample(rows, labels="gold"), **QUICK)
+    assert twice.standard_error == pytest.approx(once.standard_error, rel=0.05)
+
+
+def loans(n, seed, risk=1.0):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, n))
+    score = expit(1.5 * x - 1)
+    return pd.DataFrame({"x": x, "z": z, "score": score, "y": 1 * (rng.random(n) < risk * score)})
+
+
+def test_labels_for_approved_rows_alone_say_nothing_of_the_rest():
+    new = loans(3000, 1)
+    approved = new["score"] < 0.4
+    target = Sample(new.assign(y=new["y"].where(approved)), labels="y")
+    found = shiftkit.estimate(loans(2000, 0), "y", target, predictions="score", metric="recall", **QUICK)
+    assert found.without_labels == pytest.approx(1 - approved.mean(), abs=0.005)
+    assert "not random" in found.verdict
+    assert found.plausible[0] < (new["score"] > 0.5)[new["y"] == 1].mean() < found.plausible[1]
+
+
+def test_labels_that_favour_some_rows_are_weighed_for_it():
+    """The outcome has risen where x is high, and most labels are there."""
+    rng = np.random.default_rng(0)
+    old, new = (pd.DataFrame({"x": x, "y": x + rng.normal(size=4000)}) for x in rng.normal(size=(2, 4000)))
+    new["y"] += 2 * (new["x"] > 0)
+    labels = new["y"].where(rng.random(4000) < np.where(new["x"] > 0, 0.4, 0.05))
+    found = shiftkit.estimate(old, "y", Sample(new.assign(y=labels), labels="y"), **QUICK)
+    assert found.value == pytest.approx(new["y"].mean(), abs=0.2)
+    assert found.without_labels == 0
+
+
+def test_random_labels_are_seldom_doubted():
+    old = loans(100, 0)
+    new = loans(600, 1).assign(rare=np.arange(600) % 100 == 0)
+    doubted = 0
+    for seed in range(40):
+        labels = new["y"].where(np.random.default_rng(seed).random(600) < 0.1)
+        target = Sample(new.assign(y=labels), labels="y")
+        weights = shiftkit.weigh(old.assign(rare=old.index == 0), target, "y", "uniform")
+        doubted += weights.target.labelled.selection is not None
+    assert doubted <= 1
