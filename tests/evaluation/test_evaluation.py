@@ -161,13 +161,14 @@ def test_an_outcome_that_the_target_has_too_is_flagged(X, target):
         shiftkit.estimate(X, "age", Sample(target), "moment-matching")
 
 
-def test_rows_and_clusters_without_weight_do_not_count():
+def test_clusters_without_weight_stay_in_the_design_and_their_values_play_no_part():
     source, target = drawn(0)
     cluster = np.arange(300) % 30
     kept = cluster < 4
     found = shiftkit.estimate(source, "y", None, sample_weight=1.0 * kept, clusters=cluster)
     alone = shiftkit.estimate(source[kept], "y", None, clusters=cluster[kept])
-    assert (found.low, found.high) == pytest.approx((alone.low, alone.high))
+    assert found.value == pytest.approx(alone.value)
+    assert found.standard_error**2 == pytest.approx(alone.standard_error**2 * (30 / 29) / (4 / 3))
     first, second = (
         shiftkit.estimate(source.assign(y=source["y"].where(kept, other)), "y", Sample(target), "uniform", 1.0 * kept)
         for other in (0, -999)
