@@ -105,7 +105,7 @@ def _selecting(columns: Matrix, is_labelled: Array, sampling: Sampling) -> Array
     bars = z * np.sqrt(variances) + z**2 / 6 * np.abs(forms).max(axis=0) + 1e-9
     excess = (np.abs(marks @ forms) / bars).reshape(2, -1).max(axis=0)
     order = np.argsort(-excess, kind="stable")
-    return order[excess[order] > 1]
+    return np.asarray(order[excess[order] > 1])
 
 
 def _post_stratified(columns: Matrix, is_labelled: Array, weights: Vector) -> tuple[Vector, float]:

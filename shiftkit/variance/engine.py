@@ -71,7 +71,7 @@ class Engine:
             own = dense(statistic.scores(block).totals() @ influence.derivatives)
             return np.asarray(own - self.adjustment.terms(block).regressors @ influence.slopes)
 
-        return np.concatenate(list(rows.each(of_block))) * len(self.rows)
+        return np.asarray(np.concatenate(list(rows.each(of_block))) * len(self.rows))
 
     def _influence(self, statistic: Statistic, first: FirstPass) -> Influence:
         derivatives = statistic.derivatives(first.sums.weighted)

@@ -62,8 +62,8 @@ class Scores:
         if units is None:
             units = np.arange(n_rows)
             n_units = n_rows
-        entries = max(n_units, self.n_columns) * self.n_columns  # Of the totals, or of their products.
-        if self.width == 1 or suits_dense(n_rows * len(self.values), entries):
+        size = max(n_units, self.n_columns) * self.n_columns  # Of the totals, or of their products.
+        if self.width == 1 or suits_dense(n_rows * len(self.values), size):
             return self._dense_totals(weights, units, n_units)
         kept = np.flatnonzero(self.codes < self.width)
         columns = self.codes[kept, None] + self.width * np.arange(len(self.values))

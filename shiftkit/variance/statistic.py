@@ -50,7 +50,7 @@ class Sums:
     @property
     def effective_rows(self) -> Vector:
         """Kish's effective sample size of each base."""
-        return self.weight**2 / self.squared_weights.clip(1e-300)
+        return np.asarray(self.weight**2 / self.squared_weights.clip(1e-300))
 
 
 class Statistic(ABC):
@@ -125,11 +125,11 @@ class Means(Ratios):
     def scores(self, block: Rows) -> Scores:
         """The base, ones, and the values."""
         values = carried(block, self._name).reshape(len(block), -1) - self._pivots
-        missing = np.isnan(values).any(axis=1)
+        missing = np.asarray(np.isnan(values).any(axis=1))
         values[missing] = 0
         base = None
         if self._least_influence is not None:
-            base = (np.abs(values) > self._least_influence).any(axis=1).astype(np.float64)
+            base = np.asarray((np.abs(values) > self._least_influence).any(axis=1), np.float64)
         return Scores(missing.astype(np.intp), 1, [base, None, *values.T])
 
     def kind(self, sums: Sums) -> Kind:

@@ -43,7 +43,7 @@ class Judge:
         promises = list(dict.fromkeys(candidate.promise for candidate in candidates))
         for promise in promises:
             known = known and known.keeping(promise)
-        quantiles = {promise and promise.quantile for promise in promises}
+        quantiles = {promise.quantile if promise else None for promise in promises}
         judge = cls(data, weights, known, quantiles.pop() if len(quantiles) == 1 else None)
         for promise in promises:
             if promise and promise.is_loss and judge.quantile is None:

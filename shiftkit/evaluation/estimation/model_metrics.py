@@ -213,7 +213,7 @@ class ModelMetric(HeldQuantity):
         outputs = self.model.labelled_outputs
         if self.labelled is None or outputs is None:
             return None
-        scores = by_class[self.labelled.positions]
+        scores: Matrix = by_class[self.labelled.positions]
         # A class that the model never knew is an error whatever was predicted.
         worst = scores.max(axis=1) if self.metric.is_loss else scores.min(axis=1)
-        return np.where(outputs.truth.any(axis=1), (scores * outputs.truth).sum(axis=1), worst)
+        return np.asarray(np.where(outputs.truth.any(axis=1), (scores * outputs.truth).sum(axis=1), worst))

@@ -139,7 +139,7 @@ def labels_to_halve(estimated: TargetMean, width: float, level: float) -> int | 
     if not (allowed and needed):
         return None
     if estimated.expected is not None:
-        of_rows = estimated.mean.errors[1].variance
+        of_rows = float(estimated.mean.errors[1].variance)
         if needed < (allowed - of_rows) * len(estimated.expected):
             return math.ceil(needed / (allowed - of_rows))
         needed += float(estimated.expected.var())  # The target's rows are too few, so new ones must be drawn.

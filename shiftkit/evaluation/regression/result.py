@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftkit.base.as_html import Html
 from shiftkit.base.as_text import WIDTH, part_as_text
-from shiftkit.base.display import Grid, Plot, Section
+from shiftkit.base.display import Grid, Part, Plot, Section
 from shiftkit.base.errors import counted
 from shiftkit.base.text import p_value_text, rounded
 from shiftkit.evaluation.analysis import notices
@@ -73,7 +73,9 @@ class Regression(Tabular):
     def sections(self) -> list[Section]:
         caption = "Each is in the units of its own variable, so their sizes cannot be compared."
         plot = Plot("intervals.coefficients", "The coefficients with their intervals", caption)
-        parts = [self._grid(), plot] if len(self.frame) > 1 else [self._grid()]
+        parts: list[Part] = [self._grid()]
+        if len(self.frame) > 1:
+            parts.append(plot)
         return [Section("Coefficients", parts, id="coefficients"), balance_section(self.weights)]
 
     def text(self, width: int = WIDTH) -> str:
