@@ -1,6 +1,5 @@
 """One variable in the source, the weighted source and the target."""
 
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

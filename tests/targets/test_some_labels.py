@@ -40,7 +40,9 @@ def test_every_verb_takes_it_with_values_for_the_whole_table():
     weights = shiftkit.weigh(rows, AllRows(), "gold", **options)
     column = weights.column(len(rows))
     assert ((column > 0) == rows["gold"].notna()).all()
-    assert column @ rows["judge"] / len(rows) == pytest.approx(np.average(rows["judge"], weights=options["sample_weight"]))
+    assert column @ rows["judge"] / len(rows) == pytest.approx(
+        np.average(rows["judge"], weights=options["sample_weight"])
+    )
     mean = weights.estimate("gold", outcome_model=None).value
     assert shiftkit.tabulate(rows, "gold", AllRows(), **options).frame["value"][0] == pytest.approx(mean)
     assert shiftkit.regress(rows, "gold", ["judge"], AllRows(), **options).n_rows == rows["gold"].notna().sum()

@@ -91,7 +91,9 @@ def test_each_group_has_the_weights_and_the_errors_that_it_would_have_alone():
 def test_a_group_may_have_figures_and_target_rows_of_its_own():
     _, rows = waves()
     figures = Moments(means={"age": 38}, where="wave=a") + Moments(means={"age": 45}, where="wave=b")
-    target = pd.DataFrame({"age": np.repeat([38.0, 45.0], 40) + np.resize([-5, 5], 80), "wave": np.repeat(["a", "b"], 40)})
+    target = pd.DataFrame(
+        {"age": np.repeat([38.0, 45.0], 40) + np.resize([-5, 5], 80), "wave": np.repeat(["a", "b"], 40)}
+    )
     for known in (figures, Sample(target)):
         weights = shiftkit.weigh(rows[["age", "wave"]], known, weights="moment-matching", within="wave")
         means = (rows["age"] * weights.values).groupby(rows["wave"]).mean()
@@ -100,7 +102,7 @@ def test_a_group_may_have_figures_and_target_rows_of_its_own():
 
 def test_a_group_that_cannot_meet_the_figures_is_named():
     _, rows = waves()
-    with pytest.raises(ShiftkitError, match='Within "wave" = b: .*"M"'):
+    with pytest.raises(ShiftkitError, match=r'Within "wave" = b: .*"M"'):
         shiftkit.weigh(rows[(rows["wave"] == "a") | (rows["sex"] == "F")], CENSUS, within="wave")
 
 
