@@ -103,7 +103,7 @@ def from_arrow(rows: Any, name: str) -> pd.DataFrame | pd.Series:
     with blaming(f"Reading {name}"):
         if _is_lazy(rows):
             rows = rows.collect()
-        if not hasattr(type(rows), "__arrow_c_stream__"):
+        if not hasattr(type(rows), "__arrow_c_stream__") or _holds_objects(rows):
             return rows.to_pandas()
         if isinstance(rows, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
             return _frame_of_table(pa.table(rows))
@@ -112,6 +112,12 @@ def from_arrow(rows: Any, name: str) -> pd.DataFrame | pd.Series:
         return _frame_of_table(pa.table(cells.flatten(), names=[field.name for field in cells.type]))
     own_name = getattr(rows, "name", None)
     return _series_of(cells).rename(own_name if isinstance(own_name, str) and own_name else None)
+
+
+def _holds_objects(rows: Any) -> bool:
+    """Of Python's objects, polars would export the addresses."""
+    dtypes = getattr(rows, "dtypes", None)
+    return "Object" in map(str, dtypes if isinstance(dtypes, list) else [getattr(rows, "dtype", None)])
 
 
 def _frame_of_table(cells: pa.Table) -> pd.DataFrame:
@@ -134,7 +140,10 @@ def _series_of(cells: pa.ChunkedArray) -> pd.Series:
     types: dict[pa.DataType, Any] = {pa.string(): TEXT, pa.large_string(): TEXT}
     if cells.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         types[kind] = _WITH_NULLS.get(kind, pd.Int64Dtype())
-    return cells.to_pandas(types_mapper=types.get)
+    try:
+        return cells.to_pandas(types_mapper=types.get)
+    except pa.ArrowNotImplementedError:  # PyArrow cannot convert lists of string views, which polars exports.
+        return pd.Series(cells.to_pylist(), dtype=object)
 
 
 def _categorical_of(cells: pa.ChunkedArray) -> pd.Series:

@@ -44,10 +44,10 @@ def kind_of(column: pd.Series) -> ColumnKind:
         if column.isna().all():
             return "empty"
         return "id" if _is_named_id(column.dropna()) else "number"
-    return _kind_of_lists(column) or _kind_of_text(column)
+    return kind_of_lists(column) or _kind_of_text(column)
 
 
-def _kind_of_lists(column: pd.Series) -> ColumnKind | None:
+def kind_of_lists(column: pd.Series) -> ColumnKind | None:
     """An embedding has several numbers in each cell, and as many in most. None unless the cells are lists."""
     if not (column.dtype == object or isinstance(column.dtype, pd.ArrowDtype)):
         return None

@@ -6,7 +6,7 @@ import pandas as pd
 from shiftkit.base import limits
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
-from shiftkit.data.kinds import kind_of
+from shiftkit.data.kinds import kind_of, kind_of_lists
 from shiftkit.data.levels import level_key
 from shiftkit.data.numbers import TRUTH_WORDS, as_text, is_numeric, parse_numbers, to_numbers
 from shiftkit.data.places import place
@@ -30,6 +30,8 @@ def refuse_missing(column: pd.Series, missing: Array, noun: str) -> None:
 
 def read_label(column: pd.Series, task: str | None = None) -> Array:
     """Labels as numbers, truth values or text, none missing. Typed labels keep their type."""
+    if kind_of_lists(column.iloc[:1]):
+        raise ShiftkitError(f'The label "{column.name}" holds lists. Give one value for each row.')
     if isinstance(column.dtype, pd.CategoricalDtype):
         refuse_missing(column, column.isna().to_numpy(), "label")
         column = column.astype(column.cat.categories.dtype)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, collecting, flag, warn
+from shiftkit.base.errors import ShiftkitError, collecting, flag, listing, warn
 from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.designs import read_sampling
 from shiftkit.data.features import LazyEncoder
@@ -185,8 +185,11 @@ class Problem:
         roles += [name for key, name in design_columns.items() if key != "strata"]
         roles += [copied_column(each, given) for each in (*self.estimator.reserved_columns(), *reserved)]
         apart = {self.table.find(name) for name in roles if name}
-        apart |= set(named(self.settings.get("ignore"), self.table))
         chosen = set(named(self.settings.get("columns"), self.table) or given.columns)
+        chosen -= set(named(self.settings.get("ignore"), self.table))
+        declared = [name for kind in ("dates", "text") for name in named(self.settings.get(kind), self.table)]
+        if idle := [name for name in declared if name not in chosen and name not in apart]:
+            warn(f"--dates and --text do nothing for {listing(idle)}, which --features or --ignore leaves out.")
         return [name for name in given.columns if name in chosen and name not in apart]
 
     def _encoder(self) -> LazyEncoder:

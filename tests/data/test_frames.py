@@ -90,3 +90,9 @@ def test_a_frame_of_values_keeps_its_names_and_has_its_index_checked():
 def test_weights_that_came_with_the_rows_are_sent_to_sample_weight(weights):
     with pytest.raises(ShiftkitError, match="sample_weight"):
         shiftkit.tabulate(ROWS, "region", Moments(means={"kids": 1.5}), weights=weights)
+
+
+def test_columns_of_polars_that_have_no_like_in_pandas():
+    rows = pl.DataFrame({"tags": [["a"], ["b", "c"]], "things": pl.Series(["x", "y"], dtype=pl.Object)})
+    assert as_table(rows.select("tags"), "rows").column("tags").map(list).tolist() == [["a"], ["b", "c"]]
+    assert as_table(rows, "rows").column("things").tolist() == ["x", "y"]
