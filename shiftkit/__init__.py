@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from shiftkit.learning.models import ShiftClassifier, ShiftRegressor
     from shiftkit.persistence.model_file import load, read_manifest, save
     from shiftkit.strategies.registry import register
+    from shiftkit.targets.all_rows import AllRows
     from shiftkit.targets.moments import Moments
     from shiftkit.targets.sample import Sample
     from shiftkit.targets.selection import Selection
@@ -33,6 +34,7 @@ else:
 
 __version__ = "0.2.0"
 __all__ = [
+    "AllRows",
     "Comparison",
     "Estimate",
     "Metric",

@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeVar, get_args
 
 import click
 
+from shiftkit.files.passwords import without_password
+
 F = TypeVar("F", bound=Callable[..., Any])
 Check = Callable[[dict[str, Any]], None]
 Heading = Literal[
@@ -103,7 +105,13 @@ class Command(click.Command):
         for parameter in dict.fromkeys(given):
             if given.count(parameter) > 1 and not parameter.multiple:
                 click.echo(f"Warning: {flag_of(parameter)} was given more than once; only the last counts.", err=True)
-        rest = super().parse_args(ctx, args)
+        words = list(args)
+        try:
+            rest = super().parse_args(ctx, args)
+        except click.UsageError as error:
+            for word in words:
+                error.message = error.message.replace(word, without_password(word))
+            raise
         with ctx.scope(cleanup=False):
             for check in self.checks:
                 check(ctx.params)

@@ -72,7 +72,10 @@ def _check_estimate(given: dict[str, Any]) -> None:
 @model_outputs
 @metric
 @threshold
-@weighing
+@options.component("weights", "auto")
+@options.outcome_model("auto")
+@options.standard_errors
+@options.stream
 @option(
     "--bounds",
     metavar="FACTOR",
@@ -99,7 +102,8 @@ def estimate(label: str | None, **given: Any) -> None:
         if len(columns) > 1 and given["target_label"] not in (None, *columns) and not label:
             raise click.UsageError("Say with --label COL which of the columns --target-label is for.")
         target = step.target()
-        keywords = {"y": label, "threshold": given["threshold"], **scored(step)}
+        keywords = {"y": label, "threshold": given["threshold"], "outcome_model": given["outcome_model"]}
+        keywords |= scored(step) | step.standard_errors
 
         results = []
         for column in columns or [label]:

@@ -40,6 +40,8 @@ class Entry:
             _check_key(key, keys, f"{self.command.name} has")
         inherited = _by_parameter({key: value for key, value in self.inherited.items() if key in keys}, keys)
         given = _combined(inherited, _by_parameter(self.own, keys))
+        if "append" in keys:
+            given = _with_one_source(given, keys["source"], keys["append"])
         defaults = {parameter.name: _as_typed(parameter, value) for parameter, value in given.items()}
         defaults = {name: value for name, value in defaults.items() if value is not None}
         for parameter in self.command.params:
@@ -160,9 +162,23 @@ def _combined(top: dict[click.Parameter, Any], own: dict[click.Parameter, Any]) 
     """A step's value takes the place of the one at the top. In a table, such as a recode, it does so key by key."""
     result = top | own
     for parameter in top.keys() & own.keys():
-        if isinstance(top[parameter], dict) and isinstance(own[parameter], dict):
+        if isinstance(parameter.type, values.Table) and type(top[parameter]) is type(own[parameter]) is dict:
             result[parameter] = top[parameter] | own[parameter]
     return result
+
+
+def _with_one_source(
+    given: dict[click.Parameter, Any], source: click.Parameter, append: click.Parameter
+) -> dict[click.Parameter, Any]:
+    """A list of sources, or a table of their names, stands for the first with the others appended."""
+    files = given.get(source)
+    if isinstance(files, dict):
+        files = [f"{name}={file}" for name, file in files.items()]
+    if not (files and isinstance(files, list)):
+        return given
+    if append in given:
+        raise ShiftkitError('Give several files either as "source" or with "append", not in both ways.')
+    return given | {source: files[0], append: files[1:]}
 
 
 def _as_typed(parameter: click.Parameter, value: Any) -> Any:

@@ -30,6 +30,8 @@ def run(job: Path, check: bool, **given: Any) -> None:
     from shiftkit.base.errors import counted
     from shiftkit.cli import job_checks, job_file
     from shiftkit.cli.step import Opened
+    from shiftkit.files.inputs import own_inputs
+    from shiftkit.weighing.sharing import sharing_fits
 
     context = click.get_current_context()
     context.obj = Opened()
@@ -38,7 +40,8 @@ def run(job: Path, check: bool, **given: Any) -> None:
     overrides = {name: value for name, value in given.items() if value}
     overrides["debug"] = context.params["debug"]
 
-    with contextlib.chdir(job.parent):  # Every path in the job, that of a database too, is then relative to it.
+    # In the job's folder every path is relative to it, that of a database too.
+    with contextlib.chdir(job.parent), own_inputs(), sharing_fits():
         steps = {}
         for entry in entries:
             where = f"{job}, {entry.title}"

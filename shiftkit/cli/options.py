@@ -8,12 +8,12 @@ import click
 
 from shiftkit.cli import values
 from shiftkit.cli.command import Heading, option, together
-from shiftkit.cli.running import File
+from shiftkit.cli.running import File, Input
 from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.strategies.registry import registry
 
 Decorator = Callable[[Any], Any]
-PATH = click.Path(path_type=Path, allow_dash=True)
+PATH = Input(path_type=Path, allow_dash=True)
 """The type of a file that is read."""
 POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -120,6 +120,20 @@ report: Decorator = option("--report", type=File(), metavar="FILE", section="Out
 _DESIGN: Heading = "How the rows were drawn"
 source: Decorator = together(
     click.argument("source", type=PATH),
+    option(
+        "--append",
+        type=PATH,
+        metavar="[NAME=]FILE",
+        multiple=True,
+        section="Reading files",
+        help="Add this file's rows to the source, as for a later wave. May be repeated.",
+    ),
+    option(
+        "--file-column",
+        metavar="COL",
+        section="Reading files",
+        help="Add a column that says which file each source row is from: its NAME, or else the file's own name.",
+    ),
     features,
     column("--sample-weight", section=_DESIGN, help="The source's design weights."),
     column("--strata", section=_DESIGN, help="The strata in which the source's rows were drawn."),
@@ -177,6 +191,12 @@ def problem(*, partial: bool) -> Decorator:
         ),
         option("--target", type=PATH, metavar="FILE", section=section, help="Its rows. They may go with --moments."),
         column("--selection", section=section, help="Each source row's probability of selection."),
+        option(
+            "--all-rows",
+            is_flag=True,
+            section=section,
+            help="The target is every row of SOURCE, of which some have a label. It may go with --selection.",
+        ),
         column("--target-count", section=section, help="The target's rows are cells, with these counts."),
         column("--target-label", section=section, help="The label of some target rows, blank for the rest."),
         option(
@@ -198,7 +218,9 @@ def check_target(given: dict[str, Any]) -> None:
     """The options of `problem` describe at most one target."""
     if given["selection"] and (given["moments"] or given["target"]):
         raise _no_target()
-    variables = [values.published(file).variable for file in given["moments"]]
+    if given["all_rows"] and (given["moments"] or given["target"]):
+        raise click.UsageError("--all-rows makes SOURCE its own target, and so does not go with --moments or --target.")
+    variables = [values.named_file(file).name for file in given["moments"]]
     for variable in given["topic"] or ():
         if variable and variable not in variables:
             raise click.UsageError(f"--topic {variable}=... goes with --moments {variable}=FILE.")
@@ -210,13 +232,15 @@ def check_target(given: dict[str, Any]) -> None:
 def require_target(given: dict[str, Any]) -> None:
     """They describe exactly one, unless a weight estimator was named, which may need none."""
     check_target(given)
-    has_target = given["moments"] or given["target"] or given["selection"]
+    has_target = given["moments"] or given["target"] or given["selection"] or given["all_rows"]
     if not has_target and given["weights"] in ("auto", ("auto",)):
         raise _no_target()
 
 
 def _no_target() -> click.UsageError:
-    return click.UsageError("Give the target as --moments FILE, --target FILE or both, or else as --selection COL.")
+    return click.UsageError(
+        "Give the target as --moments FILE, --target FILE or both, or else as --selection COL or --all-rows."
+    )
 
 
 task: Decorator = option(
@@ -264,8 +288,35 @@ standard_errors: Decorator = together(
         section="Standard errors",
         help="What their squared deviations are multiplied by. The default suits what weigh writes.",
     ),
+    option(
+        "--replicate-centre",
+        "--replicate-center",
+        "replicate_centre",
+        type=click.Choice(["mean", "full"]),
+        section="Standard errors",
+        help="Take deviations from the replicates' mean, or from the full sample's figure.  [default: mean]",
+    ),
 )
 """`Step.standard_errors` reads them."""
+
+
+def outcome_model(default: str) -> Any:
+    """--outcome-model, whose value is None for the word "none"."""
+
+    def none_as_none(_context: click.Context, _parameter: click.Parameter, given: str) -> str | None:
+        return None if given.lower() == "none" else given
+
+    return spec(
+        "--outcome-model",
+        "learner",
+        words=["auto"],
+        default=default,
+        show_default=True,
+        callback=none_as_none,
+        section="Weighting",
+        help="A learner that predicts the outcome for the target's rows, beside the weights: its name, auto or none.",
+    )
+
 
 stream: Decorator = option(
     "--stream/--no-stream", default=None, section="Reading files", help="Read in blocks. Left out, large files are."
@@ -316,7 +367,16 @@ common: Decorator = together(
     option("--delimiter", metavar="CHAR", section="Reading files", help="What separates cells, if that is ambiguous."),
     option("--decimal", metavar="[.|,]", section="Reading files", help="The decimal mark, if that is ambiguous."),
     option(
-        "--sheet", metavar="NAME", section="Reading files", help="The sheet to read in a workbook that has several."
+        "--sheet",
+        metavar="NAME",
+        section="Reading files",
+        help="The sheet of a workbook, or the object of an R file. FILE#NAME chooses for one file.",
+    ),
+    option(
+        "--database",
+        metavar="URL",
+        section="Reading files",
+        help="The database that answers a .sql file, as a SQLAlchemy URL.  [default: $SHIFTKIT_DATABASE]",
     ),
     jobs,
     scheduler,

@@ -9,7 +9,7 @@ import click
 from shiftkit.cli import values
 from shiftkit.cli.running import File, Output, TableFile
 from shiftkit.files.atomic import STANDARD_STREAM, Folder, check_output
-from shiftkit.files.formats import format_of
+from shiftkit.files.formats import format_of, split_name
 
 
 def _given(context: click.Context) -> Iterator[tuple[click.Parameter, Any]]:
@@ -21,14 +21,20 @@ def _given(context: click.Context) -> Iterator[tuple[click.Parameter, Any]]:
 
 
 def inputs(context: click.Context) -> list[Path]:
-    """Every file that the command reads."""
+    """Every file that the command reads, without the name of a variable before it or of a sheet after it."""
     found = []
     for parameter, path in _given(context):
-        if parameter.name == "moments":
-            found.append(values.published(path).path)
-        elif not isinstance(parameter.type, File | Output):
-            found.append(path)
+        if isinstance(parameter.type, File | Output):
+            continue
+        if parameter.name in ("moments", "append") or (parameter.name == "source" and is_stacked(context.params)):
+            path = values.named_file(path).path
+        found.append(split_name(path)[0])
     return found
+
+
+def is_stacked(given: dict[str, Any]) -> bool:
+    """Whether the source is put together from files, each of which may then have a name."""
+    return bool(given.get("append") or given.get("file_column"))
 
 
 def outputs(context: click.Context) -> list[Path]:

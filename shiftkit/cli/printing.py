@@ -41,35 +41,7 @@ def result_text(result: "Result", *, verbose: bool) -> str:
 
     width = _terminal_width()
     description = replace(result.description(), warnings=())
-    if not description.sections:
-        return _undescribed(result, width or _PIPE_WIDTH)
     return Text(width or _PIPE_WIDTH, wraps=bool(width)).whole(description, verbose=verbose)
-
-
-def _undescribed(result: Any, width: int) -> str:
-    """For a result that lists no sections."""
-    from shiftkit.base.as_text import Text
-    from shiftkit.base.display import Grid
-    from shiftkit.weighing.sections import balance_section
-
-    text, kind = Text(width), type(result).__name__
-    if kind in ("Tables", "Regression"):
-        tables = [result.text(width)]
-    elif kind == "Monitoring":
-        from shiftkit.evaluation.monitoring.result import HEADER as PERIODS
-
-        tables = [text.part(Grid((name, *PERIODS[1:]), result.lines(name), range(2, 20))) for name in result.metrics]
-    elif kind == "Comparison":
-        from shiftkit.evaluation.comparison.result import HEADER, line_of
-
-        rows = [("*" * row.recommended, *line_of(row)) for row in result.itertuples() if not row.error]
-        tables = [text.part(Grid(("", *HEADER), rows, range(4, 20)))]
-        tables += [
-            f"Not run: {x.weights}, {x.learner}, {x.combiner}. {x.error}" for x in result.itertuples() if x.error
-        ]
-    else:
-        tables = [text.part(balance_section(result.weighing()))] if result.has_weights else []
-    return "\n\n".join([result.verdict, *tables, text.facts(result.facts())])
 
 
 def _terminal_width() -> int:

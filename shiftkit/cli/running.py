@@ -23,6 +23,15 @@ from shiftkit.files.atomic import Folder, output_path
 _YOUNG_OBJECTS = 50_000  # Between searches for cycles, where Python's own 700 makes hundreds during the imports.
 
 
+class Input(click.Path):
+    """A file that is read."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if "://" in str(value):  # It is not repeated, since it may hold a password.
+            self.fail("give a file, not a URL. For a database, give a query in a .sql file, with --database URL.")
+        return super().convert(value, param, ctx)
+
+
 class Output(click.Path):
     """A file, or with a closing slash a folder."""
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import click
 
 import shiftkit
-from shiftkit.base.errors import collecting, warn
+from shiftkit.base.errors import collecting, listing, warn
 from shiftkit.cli import paths, printing, values
 from shiftkit.cli.command import idle_options
 from shiftkit.cli.options import OF_TARGET_ROWS
@@ -20,16 +20,19 @@ from shiftkit.cli.running import progress_bars
 from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.tables import Table
 from shiftkit.files.atomic import Folder, check_output
-from shiftkit.files.formats import format_of, is_labelled
+from shiftkit.files.formats import format_of, is_labelled, split_name
+from shiftkit.files.inputs import own_inputs
+from shiftkit.files.passwords import without_password
 from shiftkit.files.reading import open_table
 from shiftkit.files.records import Dialect
+from shiftkit.files.stacking import named_paths, stacked
 from shiftkit.parallel.tasks import on_dask
 from shiftkit.problem.settings import Settings
 from shiftkit.targets.target import Target
 from shiftkit.weighing.summary import Result
 
 T = TypeVar("T")
-_SHARED = ("sample_weight", "random_state", "n_jobs", "recode", "within", "max_weight", *Settings.__annotations__)
+_SHARED = ("sample_weight", "random_state", "n_jobs", *Settings.__annotations__)
 _OF_THE_TARGET = (
     *("moments", "place", "topic", "universe", "target", "partial", "selection", "all_rows", *OF_TARGET_ROWS),
     *("stream", "encoding", "delimiter", "decimal", "sheet", "database"),
@@ -68,20 +71,38 @@ class Step:
         """An encoding for all files leaves out those of the statistics packages, which state their own."""
         general = None if is_labelled(path) else self._encodings.get(None)
         return Dialect(
-            encoding=self._encodings.get(path.resolve(), general),
+            encoding=self._encodings.get(split_name(path)[0].resolve(), general),
             delimiter=self.options["delimiter"],
             decimal=self.options["decimal"],
             sheet=self.options["sheet"],
+            database=self.options["database"],
         )
 
     def table(self, name: str) -> Table:
         """The table of this argument or option."""
-        path = self.options[name]
+        if name == "source" and paths.is_stacked(self.options):
+            return self._stacked_source()
         stream = self.options.get("stream", False)
         if stream is None and name != "target" and isinstance(self.options.get("output"), Folder):
             stream = True  # So that each part is read by the task that writes it.
+        return self._open(self.options[name], stream)
+
+    def _open(self, path: Path, stream: bool | None) -> Table:
         dialect = self.dialect(path)
         return self._opened.get((path.resolve(), astuple(dialect), stream), partial(open_table, path, dialect, stream))
+
+    def _stacked_source(self) -> Table:
+        if self.options.get("stream"):
+            raise click.UsageError("Several files are put together in memory, so --stream cannot go with them.")
+        files = [values.named_file(given) for given in (self.options["source"], *self.options["append"])]
+        own_names = named_paths([file.path for file in files])
+        names = [file.name or own_name for file, own_name in zip(files, own_names, strict=True)]
+        if len(set(names)) < len(names):
+            raise click.UsageError(f"Each file of the source needs a name of its own, but they are {listing(names)}.")
+        tables = {name: self._open(file.path, False) for name, file in zip(names, files, strict=True)}
+        file_column = self.options["file_column"]
+        key = ("stacked", *names, *map(id, tables.values()), file_column)
+        return self._opened.get(key, partial(stacked, tables, file_column))
 
     def names(self, option: str) -> list[str]:
         """The source's columns that an option lists."""
@@ -99,6 +120,8 @@ class Step:
     def standard_errors(self) -> dict[str, Any]:
         """The keyword arguments that say how standard errors are found."""
         given = {name: self.options[name] for name in ("level", "variance", "replicate_count", "replicate_scale")}
+        if self.options["replicate_centre"]:
+            given["replicate_centre"] = self.options["replicate_centre"]
         return given | {"replicate_weights": self.names("replicate_weights") or None}
 
     def target(self) -> Target | None:
@@ -108,22 +131,24 @@ class Step:
 
     def _target(self) -> Target | None:
         options = self.options
-        figures = [self._figures(values.published(given)) for given in options["moments"]]
+        figures = [self._figures(values.named_file(given)) for given in options["moments"]]
         moments = sum(figures[1:], figures[0]) if figures else None
         if options["target"]:
             drawn = {key: options[name] for name, key in OF_TARGET_ROWS.items()}
             return shiftkit.Sample(self.table("target"), partial=options["partial"], moments=moments, **drawn)
+        if options["all_rows"]:
+            return shiftkit.AllRows(selection=options["selection"])
         if options["selection"]:
             return shiftkit.Selection(options["selection"])
         return moments
 
-    def _figures(self, file: values.Published) -> "shiftkit.Moments":
+    def _figures(self, file: values.NamedFile) -> "shiftkit.Moments":
         topics = self.options["topic"] or {}
         return shiftkit.Moments.read(
             file.path,
-            variable=file.variable,
+            variable=file.name,
             place=self.options["place"],
-            topic=topics.get(file.variable, topics.get("")),
+            topic=topics.get(file.name, topics.get("")),
             universe=self.options["universe"],
             **vars(self.dialect(file.path)),
         )
@@ -148,7 +173,7 @@ class Step:
             return []
         if paths.is_standard(first) and len(results) > 1:
             raise click.UsageError("Each estimate has a report of its own: give --report the name of a file.")
-        command = shlex.join(["shiftkit", *sys.argv[1:]])
+        command = shlex.join(["shiftkit", *map(without_password, sys.argv[1:])])
         written = []
         for number, result in enumerate(results, 1):
             path = first if number == 1 else first.with_stem(f"{first.stem}-{number}")
@@ -175,8 +200,12 @@ def _encodings(context: click.Context) -> dict[Path | None, str]:
 def _idle_for_these_files(context: click.Context) -> list[str]:
     """A sentence for each option that is for a kind of file which the command does not read."""
     tables = [path for path in paths.inputs(context) if path != context.params.get("model")]
-    formats = {format_of(path) for path in tables}
-    kinds = {"delimiter": ({"text"}, "text file"), "sheet": ({"xlsx"}, "workbook")}
+    formats = {format_of(path) for path in tables if path.suffix.lower() not in (".json", ".toml")}
+    kinds = {
+        "delimiter": ({"text"}, "text file"),
+        "sheet": ({"xlsx", "r"}, "workbook or R file"),
+        "database": ({"sql"}, ".sql file"),
+    }
     return [
         f"--{name} does nothing, since no {noun} is read."
         for name, (suited, noun) in kinds.items()
@@ -190,6 +219,8 @@ def started() -> Iterator[Step]:
     context = click.get_current_context()
     paths.check(context)
     with ExitStack() as stack:
+        if context.find_object(Opened) is None:  # A job keeps one list for all its steps.
+            stack.enter_context(own_inputs())
         stack.enter_context(progress_bars())
         if context.params["scheduler"]:
             stack.enter_context(on_dask(context.params["scheduler"]))

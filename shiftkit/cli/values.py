@@ -111,16 +111,16 @@ def topic(text: str) -> Keyed:
     return {variable.strip(): words.strip()}
 
 
-class Published(NamedTuple):
-    """A file of published figures, with the name of its variable if the file does not give it."""
+class NamedFile(NamedTuple):
+    """A file, with the name of its variable or of its wave if that was given."""
 
     path: Path
-    variable: str | None = None
+    name: str | None = None
 
 
-def published(given: Path) -> Published:
-    """FILE or VARIABLE=FILE. A file whose own name has the sign, as a partition's has, is taken whole."""
-    variable, sign, file = str(given).partition("=")
-    if not sign or not variable or given.exists():
-        return Published(given)
-    return Published(Path(file), variable)
+def named_file(given: Path) -> NamedFile:
+    """FILE or NAME=FILE. A file whose own path has the sign, as a partition's has, is taken whole."""
+    name, sign, file = str(given).partition("=")
+    if not sign or not name or given.exists() or len(Path(name).parts) > 1:
+        return NamedFile(given)
+    return NamedFile(Path(file), name)

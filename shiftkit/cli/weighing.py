@@ -12,6 +12,8 @@ from shiftkit.cli.running import Output, guarded
 
 
 def _check(given: dict[str, Any]) -> None:
+    if given["all_rows"] and not given["label"]:
+        raise click.UsageError("--all-rows needs --label COL, whose blanks tell the rows apart.")
     if given["replicates"] and not given["output"]:
         raise click.UsageError("--replicates writes columns, and so needs -o.")
     if given["replicate_count"] is not None and not given["replicates"]:

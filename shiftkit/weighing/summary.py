@@ -126,6 +126,4 @@ class Result(ABC):
         return as_html(self.description())
 
     def __repr__(self) -> str:
-        if hasattr(self, "get_params"):  # A model prints as any scikit-learn estimator does, fitted or not.
-            return super().__repr__()
         return self.summary(verbose=False)
