@@ -1,6 +1,6 @@
-"""The report's content, section by section. The wording and the layout are in page.html and page.css."""
+"""The report: any result's description, and then the diagnostics of its weights, laid out by page.html."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,64 +14,40 @@ from shiftkit.base.as_html import Html, anchor, styles
 from shiftkit.base.display import Section
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
-from shiftkit.evaluation.comparison.result import Comparison
-from shiftkit.evaluation.estimation.result import Estimate
-from shiftkit.evaluation.monitoring.result import Monitoring
-from shiftkit.evaluation.regression.result import Regression
-from shiftkit.evaluation.tabulation.result import Tables
 from shiftkit.files.atomic import replacing
-from shiftkit.learning.models import ShiftModel
-from shiftkit.plots.gains import MOST_CANDIDATES, curve_of
 from shiftkit.plots.gaps import MOST_VARIABLES, SMALL_GAP, largest_gaps
 from shiftkit.plots.samples import SAMPLE_ROWS
 from shiftkit.plots.spread import shows_overlap
 from shiftkit.problem.recipes import call_of, versions
-from shiftkit.reporting import figures, ranges, tables
+from shiftkit.reporting import tables
 from shiftkit.reporting.pictures import drawn, picture
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
 
 _DISTRIBUTIONS = 6  # Three rows of two.
 _OWN_ANCHORS = ("verdict", "balance", "weights", "reproduce")
-_OWN_PAGES: dict[type, tuple[str, Callable[[Any], Any]]] = {
-    Estimate: ("estimate.html", ranges.of_estimate),
-    Monitoring: ("monitor.html", ranges.of_monitoring),
-    Tables: ("tables.html", figures.crosstabs),
-    Regression: ("regression.html", figures.coefficients),
-}
-"""For a result with sections of its own: a template that extends page.html, and what that is given as `own`."""
 
 
 def write_report(result: Result, path: Path, command: str | None = None, warnings: Sequence[str] = ()) -> Path:
     """Write the page for any result, whole or not at all. `command` stands in for the Python call."""
-    weights = result.weighing() if result.has_weights else None
     description = result.description()
-    sections = _by_anchor(description.shown("always", "page"))
-    recipe = getattr(result, "recipe_", None) or getattr(result, "recipe", None) or (weights and weights.recipe)
-    template, content = "page.html", None
-    if not description.sections and type(result) in _OWN_PAGES:
-        template, own = _OWN_PAGES[type(result)]
-        content = own(result)
-    curve = None if description.sections else curve_of(result)
-    page = _template(template).render(
-        own=content,
+    recipe = _recipe(result)
+    if recipe and not command:
+        command = call_of(recipe)
+    function = recipe["function"] if recipe else type(result).__name__.lower()
+    page = _template().render(
         html=Html(partial(drawn, result)),
-        title=f"shiftkit {recipe['function'] if recipe else type(result).__name__.lower()}",
+        title=f"shiftkit {function}",
+        source=Path(recipe["source"]).name if recipe else "",
         scope=result.scope(),
         description=description,
-        sections=sections,
+        sections=_by_anchor(description.shown("always", "page")),
         style=Markup("\n".join(dict.fromkeys(styles(description.sections)))),
         warnings=list(dict.fromkeys([*description.warnings, *warnings])),
-        weights=weights,
-        is_weights=weights is result,
-        **(_diagnostics(result, weights) if weights else {}),
-        curve=curve,
-        curve_plot=curve and picture(plots.gain_curve, result, curve.title),
-        comparison=_comparison(result) if isinstance(result, Comparison) and not description.sections else None,
-        recipe=recipe,
+        command=command,
         seed=recipe["options"].get("random_state") if recipe else None,
-        command=command or (recipe and call_of(recipe)),
         versions=versions() | {each["package"]: each["version"] for each in _plugins(result)},
+        **_diagnostics(result),
     )
     with replacing(path) as stream:
         # A file's name on the command line need not be valid Unicode.
@@ -79,7 +55,12 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
     return path
 
 
-def _template(name: str) -> Template:
+def _recipe(result: Result) -> dict[str, Any] | None:
+    """A model's ends in an underscore, as scikit-learn's fitted attributes do."""
+    return getattr(result, "recipe_", None) or getattr(result, "recipe", None)
+
+
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("shiftkit.reporting", ""),
         autoescape=True,
@@ -87,8 +68,8 @@ def _template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, counted=counted, file=lambda name: Path(name).name)
-    return environment.get_template(name)
+    environment.filters.update(number=number, counted=counted)
+    return environment.get_template("page.html")
 
 
 def _by_anchor(sections: Sequence[Section]) -> dict[str, Section]:
@@ -102,9 +83,15 @@ def _by_anchor(sections: Sequence[Section]) -> dict[str, Section]:
     return found
 
 
-def _diagnostics(result: Result, weights: Weights) -> dict[str, Any]:
+def _diagnostics(result: Result) -> dict[str, Any]:
+    """What the sections on balance and on the weights show."""
+    if not result.has_weights:
+        return {"weights": None, "is_weights": False}
+    weights = result.weighing()
     is_varied = np.ptp(weights.values) > 1e-9
     return {
+        "weights": weights,
+        "is_weights": weights is result,
         "shows_target": weights.target.shows_target,
         "balance": _balance(weights),
         "spread": _spread(weights) if is_varied else None,
@@ -117,7 +104,7 @@ def _balance(weights: Weights) -> dict[str, Any] | None:
     if gaps.empty or not (weights.target.shows_target or gaps["gap_before"].max() > 1e-9):
         return None
     return {
-        "plot": picture(plots.balance, weights, "The gap of each variable before and after weighting"),
+        "plot": picture(plots.balance, weights, "The imbalance of each variable before and after weighting"),
         "variables": len(gaps),
         "plotted": min(len(gaps), MOST_VARIABLES),
         "small": SMALL_GAP,
@@ -145,19 +132,8 @@ def _spread(weights: Weights) -> dict[str, Any]:
 
 def _missing(result: Result) -> dict[str, int]:
     """A model also reads columns that have no bearing on the weights."""
-    of_model = result.summary_["missing"] if isinstance(result, ShiftModel) else {}
+    of_model = getattr(result, "summary_", {}).get("missing", {})
     return {**result.weighing().missing, **of_model}
-
-
-def _comparison(result: Comparison) -> dict[str, Any]:
-    n_scored = int(result["difference"].notna().sum())
-    return {
-        "plot": picture(plots.candidates, result, "Each candidate's difference from unweighted") if n_scored else None,
-        "plotted": MOST_CANDIDATES if n_scored > MOST_CANDIDATES else None,
-        "metric": result.metric,
-        "table": tables.candidates(result),
-        "failed": [row for row in result.itertuples() if row.error],
-    }
 
 
 def _plugins(result: Result) -> list[dict[str, str]]:

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from shiftkit.base.display import Grid as Grid
+from shiftkit.base.display import Grid
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
-from shiftkit.evaluation.comparison.result import HEADER, Comparison, line_of
 from shiftkit.plots.canvas import shortened, value_text
 from shiftkit.plots.gaps import largest_gaps
 from shiftkit.plots.samples import cells_at
@@ -26,9 +25,11 @@ def balance(weights: Weights) -> Grid:
     kept = pd.DataFrame({"rank": rank, "gap": -furthest}).sort_values(["rank", "gap"]).index[:_MOST_LINES]
     order = {name: at for at, name in enumerate(largest_gaps(weights).index)}
     shown = table.loc[kept.sort_values()].sort_values("variable", key=lambda names: names.map(order), kind="stable")
-    values, gaps = {"before": "Source", "after": "Weighted"}, {"gap_before": "Gap"}
+    values = {"before": "Source", "after": "Weighted"}
+    gaps = {"gap_before": "Moved by"}
     if weights.target.shows_target:
-        values, gaps = values | {"target": "Target"}, {"gap_before": "Gap before", "gap_after": "Gap after"}
+        values["target"] = "Target"
+        gaps = {"gap_before": "Imbalance before", "gap_after": "Imbalance after"}
     lines = [
         (
             *(shortened(row[name], 80) for name in ("variable", "level")),
@@ -38,13 +39,15 @@ def balance(weights: Weights) -> Grid:
         for row in shown.to_dict("records")
     ]
     header = ("Variable", "Level", *values.values(), *gaps.values())
-    note = f"Left out: {counted(len(table) - len(shown), 'line')} with smaller gaps." if len(shown) < len(table) else ""
+    left_out = len(table) - len(shown)
+    note = f"Left out: {counted(left_out, 'line')} with less imbalance." if left_out else ""
     return Grid(header, lines, range(2, len(header)), note)
 
 
 def heaviest(weighing: Weights) -> Grid:
     """The heaviest rows, with their cells in the columns that are furthest from the target."""
-    weights, source = weighing.heaviest, weighing.shift.source
+    weights = weighing.heaviest
+    source = weighing.shift.source
     variables = map(weighing.target.variable, largest_gaps(weighing).index[: 10 * _HEAVY_COLUMNS])
     names = list(dict.fromkeys(column for variable in variables for column in variable.columns))[:_HEAVY_COLUMNS]
     positions = np.sort(weights.index)
@@ -73,12 +76,3 @@ def missing(counts: dict[str, int], n_rows: int) -> Grid:
     more = len(lines) - _MOST_MISSING
     note = f"Left out: {counted(more, 'column')} with no more missing than these." if more > 0 else ""
     return Grid(("Column", "Missing", "Of the source's rows"), lines[:_MOST_MISSING], range(1, 3), note)
-
-
-def candidates(result: Comparison) -> Grid:
-    """The candidates that could be trained, best first."""
-    rows = [row for row in result.itertuples() if not row.error]
-    marked = next((at for at, row in enumerate(rows) if row.recommended), None)
-    return Grid(
-        HEADER, [line_of(row) for row in rows], range(3, len(HEADER)), "The recommended candidate is in bold.", marked
-    )
