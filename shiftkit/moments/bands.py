@@ -14,7 +14,8 @@ from shiftkit.data.levels import MISSING, UNKNOWN
 from shiftkit.data.places import folded
 
 _NUMBER = r"(?:-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|-?inf)"
-_LOW, _HIGH = f"(?P<low>{_NUMBER})", f"(?P<high>{_NUMBER})"
+_LOW = f"(?P<low>{_NUMBER})"
+_HIGH = f"(?P<high>{_NUMBER})"
 _MORE = "(?:over|above|(?:more|older|greater|higher|larger|longer)(?: than)?)"
 _LESS = "(?:under|below|(?:less|fewer|younger|lower|smaller|shorter)(?: than)?)"
 _TO = r"(?:-|to|up to|through|thru|until|\.\.)"

@@ -39,7 +39,8 @@ def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
         yield from (Figure(frame.columns[0], "missing", 0.0, level_text(level)) for level in frame[blank].iloc[:, 0])
         frame = frame[~blank]
     keys, columns = _roles(frame)
-    cells, headings = _levels(frame, keys), keys
+    cells = _levels(frame, keys)
+    headings = keys
     if len(columns) > 1:
         headings = [*keys[:-1], *_corner(keys[-1])]
         cells = pd.concat([cells.assign(across=level_text(column)) for column in columns])
@@ -53,7 +54,8 @@ def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
     if len(columns) > 1 and not confirmed:
         _refuse_percent_within(cells[kept], values[kept], frame)
     if signed or (in_percent and total > 2):
-        statistic, values = "percent", values / (1 if signed else 100)
+        statistic = "percent"
+        values = values / (1 if signed else 100)
     else:
         whole = not (values % 1).any() and (confirmed or len(columns) > 1 or _is(_COUNT, columns[0]))
         statistic = "count" if whole and not in_percent and abs(total - 100) > 3 else "share"  # Or rounded percents.
@@ -137,7 +139,8 @@ def _rivals(frame: pd.DataFrame, chosen: str, columns: list[str]) -> list[str]:
     for name in columns:
         if name == chosen or _is(_ASIDE, name):
             continue
-        ours, theirs = sizes(chosen), sizes(name)
+        ours = sizes(chosen)
+        theirs = sizes(name)
         ours = np.where(theirs > 0, ours, 0)  # A valid percent has no figure for those who gave no answer.
         differs = (np.abs(ours * theirs.sum() - theirs * ours.sum()) > _ROUNDING * ours.sum() * theirs.sum()).any()
         alike = _is(_PERCENT, name) == _is(_PERCENT, chosen)

@@ -82,7 +82,8 @@ class NumberTerm:
     @property
     def is_plain(self) -> bool:
         """Whether m is the column itself."""
-        figure, has_blanks = self.figure, any(name in self.columns for name, _ in self.blanks)
+        figure = self.figure
+        has_blanks = any(name in self.columns for name, _ in self.blanks)
         return figure.statistic == "mean" and not (figure.function or figure.where or has_blanks)
 
     def cells(self, frame: pd.DataFrame) -> Vector:
@@ -103,7 +104,8 @@ class NumberTerm:
 
     def values(self, frame: pd.DataFrame) -> Vector:
         """m for each row, with NaN where the figure does not apply."""
-        x, figure = self.numbers(frame), self.figure
+        x = self.numbers(frame)
+        figure = self.figure
         if figure.statistic == "sd":
             return (x - self.centre) ** 2
         if figure.statistic == "quantile":

@@ -35,7 +35,8 @@ class Means:
         scores = np.where(applies, scores, 0)
         values = (weights * scores).sum(axis=0)
         centred = scores - values
-        spreads, deviations = (weights * centred**2).sum(axis=0), sampling.deviations(weights * centred)
+        spreads = (weights * centred**2).sum(axis=0)
+        deviations = sampling.deviations(weights * centred)
         squares = deviations * deviations
         variances = squares.sum(axis=0)
         people = 1.0 if sampling.counts is None else sampling.counts[:, None]
@@ -43,7 +44,14 @@ class Means:
         skews = (squares * deviations).sum(axis=0) / (variances**1.5).clip(1e-300)
         effect = _design_effect(sampling, variances.sum(), (spreads / sizes).sum())
         sizes = np.where(weights.any(axis=0), sizes / effect, 1e-9)
-        return cls(values, spreads, variances, sizes, _degrees_of_freedom(sampling), skews)
+        return cls(
+            values=values,
+            spreads=spreads,
+            variances=variances,
+            sizes=sizes,
+            degrees_of_freedom=_degrees_of_freedom(sampling),
+            skews=skews,
+        )
 
     def in_whole(self, values: Vector, shares: Array, growth: float) -> "Means":
         """The same for a table that is `growth` times as large, and whose means are known."""
@@ -72,38 +80,46 @@ def _degrees_of_freedom(sampling: Sampling) -> float:
 
 @dataclass
 class Contrast:
-    """For each score: the gap and its standard error in standard deviations, and a two-sided p-value."""
+    """For each score: the imbalance and its standard error in standard deviations, and a two-sided p-value."""
 
-    gaps: Vector
+    sizes: Vector
     errors: Vector
-    chances: Vector
+    p_values: Vector
     scales: Vector
 
 
 def between(first: Means, second: Means) -> Contrast:
     """Welch's test. No side's variance is below what it would be with the pooled spread, which keeps it true for
     rare levels and long tails."""
-    part, gaps = first.sizes / (first.sizes + second.sizes), first.values - second.values
-    pooled = part * first.spreads + (1 - part) * second.spreads + part * (1 - part) * gaps**2
+    part = first.sizes / (first.sizes + second.sizes)
+    differences = first.values - second.values
+    pooled = part * first.spreads + (1 - part) * second.spreads + part * (1 - part) * differences**2
     ours, theirs = (np.maximum(side.variances, pooled / side.sizes).clip(1e-100) for side in (first, second))
-    freedom = (ours + theirs) ** 2 / (ours**2 / first.degrees_of_freedom + theirs**2 / second.degrees_of_freedom)
+    degrees_of_freedom = (ours + theirs) ** 2 / (
+        ours**2 / first.degrees_of_freedom + theirs**2 / second.degrees_of_freedom
+    )
     errors = np.sqrt(ours + theirs)
-    return _contrast(gaps, errors, pooled, 2 * stdtr(freedom, -np.abs(gaps) / errors))
+    return _contrast(differences, errors, pooled, 2 * stdtr(degrees_of_freedom, -np.abs(differences) / errors))
 
 
-def from_zero(gaps: Means, spreads: Vector) -> Contrast:
+def from_zero(misses: Means, spreads: Vector) -> Contrast:
     """A t-test of scores whose means should be 0, with the spread that they would then have, where that is known.
 
     Where it is not, Hall's (1992) transformation allows for a sample that has missed a long tail.
     """
     known = ~np.isnan(spreads)
-    errors = np.sqrt(np.maximum(gaps.variances, np.where(known, spreads, gaps.spreads) / gaps.sizes).clip(1e-100))
-    t, skews = (gaps.values / errors).clip(-1e6, 1e6), np.where(known, 0, gaps.skews)
+    errors = np.sqrt(np.maximum(misses.variances, np.where(known, spreads, misses.spreads) / misses.sizes).clip(1e-100))
+    t = (misses.values / errors).clip(-1e6, 1e6)
+    skews = np.where(known, 0, misses.skews)
     size = np.minimum(np.abs(t), np.abs(t + skews * t**2 / 3 + skews**2 * t**3 / 27 + skews / 6))
-    return _contrast(gaps.values, errors, np.fmax(gaps.spreads, spreads), 2 * stdtr(gaps.degrees_of_freedom, -size))
+    return _contrast(
+        misses.values, errors, np.fmax(misses.spreads, spreads), 2 * stdtr(misses.degrees_of_freedom, -size)
+    )
 
 
-def _contrast(gaps: Vector, errors: Vector, spreads: Vector, chances: Vector) -> Contrast:
+def _contrast(differences: Vector, errors: Vector, spreads: Vector, p_values: Vector) -> Contrast:
     scales = np.where(spreads > 1e-18, np.sqrt(spreads.clip(0)), 1.0)
-    gaps = np.nan_to_num(gaps / scales)
-    return Contrast(gaps, np.nan_to_num(errors / scales), np.where(np.abs(gaps) > 1e-7, chances, 1.0), scales)
+    differences = np.nan_to_num(differences / scales)
+    return Contrast(
+        differences, np.nan_to_num(errors / scales), np.where(np.abs(differences) > 1e-7, p_values, 1.0), scales
+    )

@@ -6,7 +6,10 @@ from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.data.encoding import Column
 from shiftkit.data.levels import MISSING, UNKNOWN
 
-_CODES, _BINS, _LEVELS = 60, 10, 6  # Bounds on the number of tests: single values, deciles, common levels.
+# Bounds on the number of tests: single values, deciles, common levels.
+_CODES = 60
+_BINS = 10
+_LEVELS = 6
 
 
 def is_missing(column: Column, cells: Array) -> Array:

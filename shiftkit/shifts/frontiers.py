@@ -1,7 +1,7 @@
 """Scores that rise toward the places where the target has rows and the source has none.
 
 Each is learnt from some rows, to be judged on others. Together they follow straight and curved cut-offs, missing
-corners and cells, and gaps of no simple form.
+corners and cells, and holes of no simple form.
 """
 
 from collections.abc import Callable

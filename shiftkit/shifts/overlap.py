@@ -16,9 +16,11 @@ from shiftkit.shifts.units import Units, counting_positions, independent_rows, l
 
 _MARGIN = 0.1
 """Part of the source's range that a value may lie beyond it and still count as covered."""
-NOTABLE, _HOPELESS = 0.05, 0.99  # Conventions: a twentieth is worth a warning, and next to all an error.
-_SEARCHED_ROWS, _SEARCHED_CELLS = 3000, 600_000
-"""On each side. So many rows measure a share to within about 0.01."""
+NOTABLE = 0.05  # By convention, a twentieth is worth a warning,
+_HOPELESS = 0.99  # and next to all an error.
+_MINOR = 0.2  # A cause that is smaller than this beside another is not named.
+_SEARCHED_ROWS = 3000  # On each side. So many rows measure a share to within about 0.01.
+_SEARCHED_CELLS = 600_000  # A bound on cost: rows times encoded columns.
 
 
 @dataclass(frozen=True)
@@ -39,38 +41,43 @@ def overlap_of_figures(shift: Shift, balance: pd.DataFrame) -> Overlap:
 
 def overlap_of_rows(shift: Shift) -> Overlap:
     """Levels, ranges and combinations that the source lacks. Warns of them, and refuses if that is all the target."""
-    names, reach = [column.name for column in shift.source.encoder.columns], _reach(shift.source)
+    columns = shift.source.encoder.columns
+    names = [column.name for column in columns]
+    reach = _reach(shift.source)
     most = int(np.clip(_SEARCHED_CELLS // len(shift.source.features), 200, _SEARCHED_ROWS))
-    source, target = (
-        part_of(side, counting_positions(side, most, shift.seed)) for side in (shift.source, shift.target)
-    )
-    anywhere, by_column, levels = shift.target.sum(partial(_totals, reach, np.ones(len(names), bool)))
+    source, target = (part_of(side, counting_positions(side, most, shift.seed)) for side in shift.sides)
+
+    in_any, by_column, new_levels = shift.target.sum(partial(_totals, reach, np.ones(len(names), bool)))
     shares = by_column / len(shift.target)
     sure = _sure(shift, source, target, shares)
     # A few values beyond the range are to be expected, and over many columns they add up.
-    of_levels = np.array([column.levels is not None for column in source.encoder.columns])
-    counted = sure | of_levels | (shares > _HOPELESS)
-    if shares[~counted].any():
-        anywhere = shift.target.sum(partial(_totals, reach, counted))[0] if shares[counted].any() else 0.0
-    share = float(anywhere / len(shift.target))
-    worst = [at for at in np.argsort(-shares, kind="stable") if counted[at] and shares[at] >= shares[counted].max() / 5]
-    if share > _HOPELESS:
+    counted = sure | np.array([column.levels is not None for column in columns]) | (shares > _HOPELESS)
+    if not shares[counted].any():
+        in_any = 0.0
+    elif shares[~counted].any():
+        in_any = shift.target.sum(partial(_totals, reach, counted))[0]
+    in_columns = float(in_any / len(shift.target))
+    is_large = counted & (shares >= _MINOR * shares[counted].max(initial=0))
+    worst = [at for at in np.argsort(-shares, kind="stable") if is_large[at]]
+    if in_columns > _HOPELESS:
         where = listing(dict.fromkeys(names[at] for at in worst))
         raise ShiftkitError(
             f"The target lies wholly outside the source in {where}, so no weights can "
             f"stand for it. Check the units and spellings in both, or leave such columns out with {flag('ignore')}."
         )
-    for name in dict.fromkeys(name for name, _ in levels):
-        only = listing(sorted({level for owner, level in levels if owner == name}))
-        warn(
-            f'In "{name}", only the target has {only}: no source row stands for {shares[names.index(name)]:.2%} of it.'
-        )
-    more, combined = _in_combinations(source, target, reach, counted, shift.seed)
-    alone = [names[at] for at in worst if sure[at] and shares[at] > more / 5]
-    result = Overlap(min(share + more, 1.0), list(dict.fromkeys(alone + combined * (more > share / 5))))
-    if result.columns and share + more > NOTABLE:
+    for name in dict.fromkeys(name for name, _ in new_levels):
+        only = listing(sorted({level for owner, level in new_levels if owner == name}))
+        share = shares[names.index(name)]
+        warn(f'In "{name}", only the target has {only}: no source row stands for {share:.2%} of it.')
+
+    in_combinations, combined = _in_combinations(source, target, reach, counted, shift.seed)
+    blamed = [names[at] for at in worst if sure[at] and shares[at] > _MINOR * in_combinations]
+    if in_combinations > _MINOR * in_columns:
+        blamed = blamed + combined
+    result = Overlap(share=min(in_columns + in_combinations, 1.0), columns=list(dict.fromkeys(blamed)))
+    if result.columns and in_columns + in_combinations > NOTABLE:
         where = listing(result.columns)
-        if len(combined) > 1 and more > share:
+        if len(combined) > 1 and in_combinations > in_columns:
             where = f"combinations of {where} that the source lacks"
         warn(f"About {result.share:.0%} of the target lies outside the source, in {where}. Weights cannot mend that.")
     return result
@@ -80,11 +87,12 @@ def _in_combinations(
     source: Rows, target: Rows, reach: list[Array], counted: Array, seed: int
 ) -> tuple[float, list[str]]:
     """The further share that no single column shows, and its columns."""
-    outside, usable = np.zeros(len(target), bool), np.ones(len(target), bool)
+    outside = np.zeros(len(target), bool)
+    usable = np.ones(len(target), bool)
     for at, (column, cells) in enumerate(zip(target.encoder.columns, target.cells, strict=True)):
         beyond = _outside(reach[at], cells)
         outside |= beyond & counted[at]
-        # The encoding has no place for a new level, nor for a gap in a column that the source has in full.
+        # The encoding has no place for a new level, nor for a missing value in a column that the source has in full.
         usable &= ~beyond if column.levels is not None else ~np.isnan(cells) | (column.missing > 0)
     if not usable.any():
         return 0.0, []
@@ -94,11 +102,14 @@ def _in_combinations(
 
 def _sure(shift: Shift, source: Rows, target: Rows, shares: Vector) -> Array:
     """For each column, whether more of the target is outside it than the luck of the draw explains."""
-    sure, features = np.zeros(len(shares), bool), np.array(source.features)
+    sure = np.zeros(len(shares), bool)
+    features = np.array(source.features)
     if shares.any():
-        units, whole = Units.of(source, target), [independent_rows(s.sampling) for s in (shift.source, shift.target)]
+        units = Units.of(source, target)
+        whole = [independent_rows(s.sampling) for s in (shift.source, shift.target)]
         for at in np.flatnonzero(shares):
-            sizes, columns = (whole[0], whole[1]), features == source.encoder.columns[at].name
+            sizes = (whole[0], whole[1])
+            columns = features == source.encoder.columns[at].name
             if units.clustered:
                 sizes = sizes_given(units, source.X[:, columns], target.X[:, columns])
             of_levels = source.encoder.columns[at].levels is not None
@@ -137,8 +148,10 @@ def _outside(reach: Array, cells: Array) -> Array:
 
 def _totals(reach: list[Array], counted: Array, block: Rows) -> tuple[float, Vector, list[tuple[str, str]]]:
     """Weight outside in any column that counts, weight outside in each, and the levels that only the target has."""
-    weights, anywhere = block.weights, np.zeros(len(block), dtype=bool)
-    shares, levels = [], []
+    weights = block.weights
+    anywhere = np.zeros(len(block), dtype=bool)
+    shares = []
+    levels = []
     for at, (column, cells) in enumerate(zip(block.encoder.columns, block.cells, strict=True)):
         outside = _outside(reach[at], cells) & (weights > 0)
         anywhere |= outside & counted[at]

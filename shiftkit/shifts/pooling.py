@@ -24,7 +24,8 @@ class Pooling:
 
     @classmethod
     def of(cls, shift: Shift) -> "Pooling":
-        units, sizes = Units.of(shift.source, shift.target), []
+        units = Units.of(shift.source, shift.target)
+        sizes = []
         for sampling, rows in ((units.source, shift.source), (units.target, shift.target)):
             effects = np.ones(1) if sampling.clusters is None else design_effects(sampling, rows.X)
             sizes.append(independent_rows(sampling, 1.0 if np.isnan(effects).all() else float(np.nanmean(effects))))

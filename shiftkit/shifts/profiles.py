@@ -28,12 +28,13 @@ class Profile:
 
 def _totals(block: Rows) -> tuple[Vector, ...]:
     """For each feature: the weight of unknown levels, of missing cells, and then of each level."""
-    weights, result = block.weights, []
+    weights = block.weights
+    result = []
     for column, cells in zip(block.encoder.columns, block.cells, strict=True):
         if column.levels is None:
-            gaps = np.isnan(cells)
-            centred = np.where(gaps, 0, cells - column.mean)
-            result.append(np.array([0, weights[gaps].sum(), weights.sum(), weights @ centred]))
+            is_missing = np.isnan(cells)
+            centred = np.where(is_missing, 0, cells - column.mean)
+            result.append(np.array([0, weights[is_missing].sum(), weights.sum(), weights @ centred]))
         else:
             result.append(np.bincount(cells - UNKNOWN, weights, len(column.levels) + 2))
     return tuple(result)
@@ -63,7 +64,9 @@ def figures_of(rows: Rows) -> list[Figure]:
     figures = []
     for profile in profiles_of(rows):
         column = profile.column
-        name, levels, total = column.name, column.levels, float(profile.values.sum())
+        name = column.name
+        levels = column.levels
+        total = float(profile.values.sum())
         if levels is None and np.isfinite(total) and not column.score:
             name = name if column.line == "mean" else f"{name}: {column.line}"
             figures.append(Figure(name, "mean", total, function=column if column.reader else None))

@@ -49,7 +49,7 @@ class Shift:
     @property
     def selection(self) -> Any:
         if self.kind != "selection":
-            raise ShiftkitError("There are no chances of selection: the target is not a Selection.")
+            raise ShiftkitError("There are no probabilities of selection: the target is not a Selection.")
         return self.known
 
     @cached_property

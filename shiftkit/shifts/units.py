@@ -52,7 +52,8 @@ class Units:
     @classmethod
     def of(cls, source: Rows, target: Rows) -> "Units":
         codes = _alike(source, target)
-        ours, theirs = codes[: len(source)], codes[len(source) :]
+        ours = codes[: len(source)]
+        theirs = codes[len(source) :]
         here, there = (np.bincount(side, minlength=codes.max() + 1) for side in (ours, theirs))
         # Where two rows are alike by chance, they are on the same side at least as often as not.
         pairs = here[here + there == 2]

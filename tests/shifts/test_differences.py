@@ -85,7 +85,10 @@ def test_a_table_of_cells_is_met_cell_by_cell_and_rows_in_no_cell_are_counted(X)
     met = X.assign(w=found.values / len(X)).groupby(["sex", "region"])["w"].sum()
     assert met.to_numpy() == pytest.approx(cells["n"] / 180)
     assert found.to_dict()["dropped"] == len(X.query("sex == 'M' and region == 'West'"))
-    assert "Rows with no weight" in found.summary() and "removes 100% of the gap in means and shares;" in found.verdict
+    assert (
+        "Rows with no weight" in found.summary()
+        and "removes 100% of the imbalance in means and shares;" in found.verdict
+    )
 
 
 def test_a_large_gap_within_chance_is_not_called_no_shift(X):

@@ -13,14 +13,17 @@ from shiftkit_builtin.weights.stack.cells import Cells, cell_importance, fit_cel
 from shiftkit_builtin.weights.stack.odds import Pool
 from shiftkit_builtin.weights.stack.stacking import CANDIDATES, Stack
 
-_FITTED_ROWS, _BALANCED_ROWS, _BALANCED_COLUMNS = 20_000, 200_000, 500  # Bounds on cost.
+# Bounds on cost.
+_FITTED_ROWS = 20_000
+_BALANCED_ROWS = 200_000
+_BALANCED_COLUMNS = 500
 _FEWEST_ROWS = 4  # One for each fold.
 _CHOSEN: dict[str, type[WeightEstimator]] = {"moments": MomentMatching, "selection": KnownSelection, "none": Uniform}
 
 
 @dataclass
 class Auto(WeightEstimator):
-    """moment-matching for published figures, known-selection for chances, and a stack of models for target rows.
+    """moment-matching for published figures, known-selection for probabilities of selection, and a stack of models for target rows.
 
     The stack combines sparse, ridge and boosted models of the odds that a row is from the target, by their log
     loss on held-out rows. Weights are equal if it does not beat equal ones there. It is fitted on at most
@@ -30,7 +33,8 @@ class Auto(WeightEstimator):
 
     targets = ANY_TARGET
     streams = True
-    cells_ = cast(Cells | None, None)  # This and the next are also for model files that were written without them.
+    # Defaults, for model files that were written without these.
+    cells_ = cast(Cells | None, None)
     n_cells_ = 0
 
     def for_target(self, kind: str) -> WeightEstimator:
@@ -84,7 +88,9 @@ def _drivers(stack: Stack, pool: Pool, shift: Shift) -> list[str]:
     """The columns whose shuffling changes importance most."""
     one = replace(stack, folds=stack.folds[:1])
     X = pool.X[np.random.default_rng(shift.seed).permutation(len(pool.X))[:400]]
-    features, logs, changes = np.array(shift.source.features), one(X), {}
+    features = np.array(shift.source.features)
+    logs = one(X)
+    changes = {}
     for name in dict.fromkeys(features[one.folds[0].columns[:16]].tolist()):
         changes[name] = float(np.var(one(np.where(features == name, np.roll(X, 1, axis=0), X)) - logs))
     order = sorted(changes, key=lambda name: -changes[name])

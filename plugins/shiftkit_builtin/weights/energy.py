@@ -31,7 +31,8 @@ class Energy(WeightEstimator):
     penalty: Annotated[float, Range(above=0)] = 1.0
 
     def fit(self, shift: Shift) -> None:
-        few, small = shift.sample(self.centers // 2), shift.sample(_FITTED_ROWS)
+        few = shift.sample(self.centers // 2)
+        small = shift.sample(_FITTED_ROWS)
         self.centres_ = np.vstack([few.source.X, few.target.X])
         distances = np.sqrt(squared_distances(self.centres_, self.centres_))
         # Centred on both sides, the negative of a matrix of distances is one of inner products.

@@ -17,7 +17,7 @@ _KEPT = (1, 0.75, 0.5, 0.25, 0.1, 0)  # Parts of a difference to try.
 class Gaussian(WeightEstimator):
     """N(x; μₜ, Σₜ) / N(x; μₛ, Σₛ), with the two sides' means and covariances shrunk toward each other.
 
-    Each difference is shrunk by the part of it that sampling noise explains. Columns that are not normal mislead,
+    Each difference is shrunk by the part of it that sampling error explains. Columns that are not normal mislead,
     so they are shrunk further as far as that lowers the weights' estimated squared error. `shrinkage` turns that
     off, and fixes the part for the covariances: at 1 they are equal, and the ratio is an exponential tilt.
     Importance is capped at √n times its mean. It is fitted on at most 200,000 rows a side.
@@ -36,9 +36,11 @@ class Gaussian(WeightEstimator):
         if pooling.only_noise:
             whitening = whitening[:, :0]  # No direction is left in which the sides could differ.
         source, target = (_Normal(rows.X @ whitening, rows.weights, size) for rows, size in sides)
-        noise = _noise_in(target.covariance - source.covariance, source.covariance_noise + target.covariance_noise)
+        by_chance = _part_by_chance(
+            target.covariance - source.covariance, source.covariance_error + target.covariance_error
+        )
         # First the covariances are brought together, and then the means.
-        path = [(1 - (1 - noise) * kept, 1.0) for kept in _KEPT[:-1]] + [(1.0, kept) for kept in _KEPT]
+        path = [(1 - (1 - by_chance) * kept, 1.0) for kept in _KEPT[:-1]] + [(1.0, kept) for kept in _KEPT]
         use = partial(self._use, small, whitening, source, target)
         use(*(min(path, key=lambda point: use(*point)) if self.shrinkage is None else (self.shrinkage, 1.0)))
 
@@ -47,18 +49,22 @@ class Gaussian(WeightEstimator):
     ) -> float:
         """Take this shrinkage and this part of the means' move. Returns the weights' squared error, less a constant."""
         move = target.mean - source.mean
-        move *= kept * (1 - _noise_in(move, source.mean_noise + target.mean_noise))
+        move *= kept * (1 - _part_by_chance(move, source.mean_error + target.mean_error))
         # The common covariance is I. A column that is constant on one side keeps the variance of one row.
-        common, part = np.eye(len(move)), source.size / (source.size + target.size)
+        common = np.eye(len(move))
+        part = source.size / (source.size + target.size)
         precision_s, precision_t = (
             np.linalg.inv((1 - shrinkage) * side.covariance + (shrinkage + 1 / side.size) * common)
             for side in (source, target)
         )
         centre = part * source.mean + (1 - part) * target.mean
-        mean_s, mean_t = centre - (1 - part) * move, centre + part * move
-        self.shrinkage_, self.curvature_ = shrinkage, whitening @ (precision_s - precision_t) @ whitening.T / 2
+        mean_s = centre - (1 - part) * move
+        mean_t = centre + part * move
+        self.shrinkage_ = shrinkage
+        self.curvature_ = whitening @ (precision_s - precision_t) @ whitening.T / 2
         self.slopes_ = whitening @ (precision_t @ mean_t - precision_s @ mean_s)
-        ours, counted = self._log_ratio(shift.source.X), shift.source.weights > 0
+        ours = self._log_ratio(shift.source.X)
+        counted = shift.source.weights > 0
         self.cap_ = _cap(ours[counted], shift.source.weights[counted])
         # Weights are used on the source's rows, so a target row beyond them all earns no more than the heaviest.
         top = min(self.cap_, ours[counted].max())
@@ -81,16 +87,17 @@ class _Normal:
     """One side's mean and covariance, and the expected squared error of each."""
 
     def __init__(self, X: Matrix, weights: Vector, size: float) -> None:
-        shares, self.size = weights / weights.sum(), size
+        shares = weights / weights.sum()
+        self.size = size
         self.mean = shares @ X
         self.covariance = weighted_square(X - self.mean, shares)
-        self.mean_noise = np.trace(self.covariance) / self.size
+        self.mean_error = np.trace(self.covariance) / self.size
         fourth = shares @ ((X - self.mean) ** 2).sum(axis=1) ** 2
-        self.covariance_noise = (fourth - np.sum(self.covariance**2)) / self.size
+        self.covariance_error = (fourth - np.sum(self.covariance**2)) / self.size
 
 
-def _noise_in(difference: Matrix, noise: float) -> float:
-    return float(np.clip(noise / max(np.sum(difference**2), 1e-300), 0, 1))
+def _part_by_chance(difference: Matrix, squared_error: float) -> float:
+    return float(np.clip(squared_error / max(np.sum(difference**2), 1e-300), 0, 1))
 
 
 def _common_covariance(sides: list[_Normal]) -> Matrix:
@@ -98,15 +105,19 @@ def _common_covariance(sides: list[_Normal]) -> Matrix:
     parts = np.array([side.size for side in sides]) / sum(side.size for side in sides)
     pooled = np.tensordot(parts, [side.covariance for side in sides], 1)
     correlated = pooled - np.diag(pooled.diagonal())
-    return np.asarray(pooled - correlated * _noise_in(correlated, parts**2 @ [side.covariance_noise for side in sides]))
+    return np.asarray(
+        pooled - correlated * _part_by_chance(correlated, parts**2 @ [side.covariance_error for side in sides])
+    )
 
 
 def _cap(logs: Vector, weights: Vector) -> float:
     """The log of the c that is √n times the mean of min(importance, c). A lone huge ratio cannot raise it."""
     order = np.argsort(logs)
-    logs, shares = logs[order], weights[order] / weights.sum()
+    logs = logs[order]
+    shares = weights[order] / weights.sum()
     # Capped at each row's own value in turn, the mean is what lies up to that row, and the cap for the rest.
-    below, above = np.logaddexp.accumulate(logs + np.log(shares)), (1 - shares.cumsum()).clip(0)
+    below = np.logaddexp.accumulate(logs + np.log(shares))
+    above = (1 - shares.cumsum()).clip(0)
     room = effective_size(weights) ** -0.5 - above
     last = np.flatnonzero(np.exp(below - logs) >= room)[-1]
     return float(below[last] - np.log(room[last])) if room[last] > 0 else float(logs[last])

@@ -27,7 +27,7 @@ class Uniform(WeightEstimator):
 
 @dataclass
 class KnownSelection(WeightEstimator):
-    """A row stands for one over its chance of selection. New rows need their chance too.
+    """A row stands for one over its probability of selection. New rows need theirs too.
 
     Reference: Horvitz and Thompson (1952), A generalization of sampling without replacement.
     """
@@ -36,7 +36,8 @@ class KnownSelection(WeightEstimator):
     streams = True
 
     def depends_on_label(self, shift: Shift) -> bool:
-        chance, source = shift.selection.chance, shift.source
+        chance = shift.selection.chance
+        source = shift.source
         return callable(chance) and source.label is not None and needs_column(chance, source.label, source)
 
     def fit(self, shift: Shift) -> None:

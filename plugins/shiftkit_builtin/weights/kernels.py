@@ -39,7 +39,8 @@ class Gaussians:
 
     def chunks(self, rows: Rows) -> Iterator[tuple[Matrix, Vector]]:
         """Kernel values and design weights, for so few rows at a time that they stay in the cache."""
-        X, weights = rows.X, rows.weights
+        X = rows.X
+        weights = rows.weights
         for start in range(0, len(X), _CHUNK_ROWS):
             span = slice(start, start + _CHUNK_ROWS)
             yield gaussian(squared_distances(X[span], self.centres), self.width), weights[span]
@@ -79,10 +80,11 @@ class Trial:
 
     def __init__(self, shift: Shift, n_centres: int) -> None:
         small = shift.sample(SELECTION_ROWS)
-        source, target = small.source, small.target
-        chances = target.weights / target.weights.sum()
-        n_centres = min(n_centres, int(np.count_nonzero(chances)))
-        chosen = np.random.default_rng(shift.seed).choice(len(target), n_centres, replace=False, p=chances)
+        source = small.source
+        target = small.target
+        probabilities = target.weights / target.weights.sum()
+        n_centres = min(n_centres, int(np.count_nonzero(probabilities)))
+        chosen = np.random.default_rng(shift.seed).choice(len(target), n_centres, replace=False, p=probabilities)
         self.centres = target.X[chosen]
         to_source, to_target = (squared_distances(rows.X, self.centres) for rows in (source, target))
         self.scale = float(np.sqrt(np.median(to_source[:: 1 + len(source) // 300]) or to_source.mean())) or 1.0
@@ -94,10 +96,10 @@ class Trial:
         n_folds = min(FOLDS, _count(source.weights, ours), _count(target.weights, theirs))
         self.source = _cut(to_source, source.weights, n_folds, shift.seed, ours)
         self.target = _cut(to_target, target.weights, n_folds, shift.seed, theirs)
-        self.noise = sum(1 / size for size in pooling.sizes)
+        self.gain_by_chance = sum(1 / size for size in pooling.sizes)
         """The size of the gain over equal weights that chance alone gives."""
         if pooling.shifted is not None:
-            self.noise = 0.0 if pooling.shifted else np.inf
+            self.gain_by_chance = 0.0 if pooling.shifted else np.inf
 
     def widths(self, given: float | None) -> list[float]:
         return [given] if given else [self.scale * factor for factor in _WIDTHS]
@@ -109,7 +111,8 @@ def _count(weights: Vector, groups: Array | None) -> int:
 
 def _cut(squares: Matrix, weights: Vector, n_folds: int, seed: int, groups: Array | None) -> list[Fold]:
     counts = weights > 0 if groups is None else np.isin(groups, groups[weights > 0])
-    fold, single = deal_folds(len(weights), n_folds, seed, counts, clusters=groups), squares.astype(np.float32)
+    fold = deal_folds(len(weights), n_folds, seed, counts, clusters=groups)
+    single = squares.astype(np.float32)
     return [(single[fold == number], weights[fold == number]) for number in range(n_folds)]
 
 

@@ -30,7 +30,7 @@ class KLIEP(WeightEstimator):
         gain, width = (np.inf, self.width) if self.width else max((_gain(trial, w), w) for w in trial.widths(None))
         self.kernels_ = Gaussians(trial.centres, width)
         self.alpha_ = np.r_[1.0, np.zeros(len(trial.centres))]
-        if gain > 2 * trial.noise:
+        if gain > 2 * trial.gain_by_chance:
             self.alpha_ = _likeliest(*(_joined(_basis(side, width)) for side in (trial.source, trial.target)))
 
     def importance(self, rows: Rows) -> Vector:
@@ -66,7 +66,8 @@ def _gain(trial: Trial, width: float) -> float:
     """Held-out log-likelihood, over that of equal weights."""
     if len(trial.source) < 2:
         return 0.0
-    source, target = _basis(trial.source, width), _basis(trial.target, width)
+    source = _basis(trial.source, width)
+    target = _basis(trial.target, width)
     gains = []
     for held in range(len(source)):
         alpha = _likeliest(*(_joined(side[:held] + side[held + 1 :]) for side in (source, target)))

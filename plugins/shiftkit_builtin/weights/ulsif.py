@@ -56,7 +56,11 @@ class ULSIF(WeightEstimator):
         if len(trial.source) < 2:
             return None
         loss, width, penalty = min(self._try(trial, width) for width in trial.widths(self.width))
-        return (width, penalty) if loss < _EQUAL_WEIGHTS_LOSS - 2 * trial.noise * (1 - self.relative) ** 2 else None
+        return (
+            (width, penalty)
+            if loss < _EQUAL_WEIGHTS_LOSS - 2 * trial.gain_by_chance * (1 - self.relative) ** 2
+            else None
+        )
 
     def _try(self, trial: Trial, width: float) -> tuple[float, float, float]:
         """The least held-out ½αᵀHα − hᵀα at this width, the width, and the penalty that gave it."""
@@ -66,7 +70,9 @@ class ULSIF(WeightEstimator):
         base, _ = held_in_and_out([w.astype(k.dtype) @ k for k, w in source], source)
         if a := self.relative:
             G, G_held = held_in_and_out([weighted_square(*fold) for fold in target], target)
-            H, H_held, base = (1 - a) * H + a * G, (1 - a) * H_held + a * G_held, (1 - a) * base + a * h
+            H = (1 - a) * H + a * G
+            H_held = (1 - a) * H_held + a * G_held
+            base = (1 - a) * base + a * h
         penalties = np.array([self.penalty]) if self.penalty else _PENALTIES * np.trace(H.mean(axis=0))
         alpha = _solve_for_each(H, h, penalties).clip(0)
         # The weights will be used at mean 1, so that is how they are judged.

@@ -16,12 +16,13 @@ from shiftkit.base.arrays import Vector
 from shiftkit.data.cells import with_thousands
 from shiftkit.data.levels import level_text
 from shiftkit.data.numbers import as_text, looks_numeric, parse_numbers
-from shiftkit.data.places import folded, origin_of, place
+from shiftkit.data.places import folded, match_column, origin_of, place
 from shiftkit.moments.choosing import chosen_place
 from shiftkit.moments.totals import is_total
 
 Path = tuple[str, ...]
 _SEPARATOR = "!!"
+_LABELS = "label (grouping)"
 _MEASURE = r"(percent )?(estimate|count|number|value)|percent"
 _ASIDE = r".*\b(margin of error|moe|statistical significance)|annotation of .*"
 _NAMES_OF_PLACES = ("geographic area name", "name")
@@ -58,7 +59,7 @@ def is_export(frame: pd.DataFrame) -> bool:
     first_column = frame.iloc[:, 0].astype(str).tolist()
     texts = [*frame.columns, *frame.iloc[0].astype(str), *first_column[:3]]
     return (
-        folded(frame.columns[0]) == "label (grouping)"
+        _LABELS in map(folded, frame.columns)
         or any(_SEPARATOR in str(text) for text in texts)
         or (folded(frame.columns[0]) == "label" and any(str(label).startswith("\xa0") for label in first_column))
     )
@@ -115,6 +116,11 @@ def _download(frame: pd.DataFrame) -> _Grid | None:
 
 
 def _table(frame: pd.DataFrame) -> _Grid:
+    labels = match_column(_LABELS, frame.columns) or frame.columns[0]
+    others = [name for name in frame.columns if name != labels]
+    if any(folded(name).endswith(f"{_SEPARATOR}estimate") for name in others):
+        others = [name for name in others if _SEPARATOR in name]  # The rest are the user's own notes.
+    frame = frame[[labels, *others]]
     down = _indented(frame.iloc[:, 0].fillna("").astype(str).tolist())
     across = [_split(name) for name in frame.columns[1:]]
     measures_down = any(len(path) > 1 and re.fullmatch("estimate|count|percent", folded(path[-1])) for path in down)

@@ -72,12 +72,14 @@ class Calibration:
     def holding(self, link: Link, terms: Array, sizes: Vector) -> tuple[Vector, Vector]:
         """As `nearest`, while these terms hold for so much of the weight. With α comes each term's offset."""
         functions = self.matrices.functions
-        matrices, at = self.matrices.changed(lambda d: d.with_sizes(terms, sizes)), 1 + len(functions.numbers)
+        matrices = self.matrices.changed(lambda d: d.with_sizes(terms, sizes))
+        at = 1 + len(functions.numbers)
         scale = np.insert(self.scale, at, np.sqrt(sizes * (1 - sizes)).clip(1e-6))
         result = solve(matrices.sum, link, scale)
         give = np.insert(np.r_[0.0, np.ones(len(self.scale) - 1)], at, np.full(len(terms), _FIRM))
         alpha = result.alpha if result.error < _ENOUGH / 100 else _least_miss(matrices, link, scale, give)
-        held, offsets = slice(at, at + len(terms)), np.zeros(len(functions.terms))
+        held = slice(at, at + len(terms))
+        offsets = np.zeros(len(functions.terms))
         offsets[terms] = alpha[held]
         alpha[0] -= alpha[held] @ sizes
         return np.delete(alpha, held), offsets

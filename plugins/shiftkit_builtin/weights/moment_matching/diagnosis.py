@@ -9,7 +9,9 @@ from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE, Cali
 from shiftkit_builtin.weights.moment_matching.links import Exponential, Link
 
 NEAREST = "For the nearest fit, use the weights moment-matching:nearest=true."
-_SEARCH_ROWS, _SEARCH_TERMS = 20_000, 30  # Bounds on cost: the search is one fit for each term.
+# Bounds on cost: the search is one fit for each term.
+_SEARCH_ROWS = 20_000
+_SEARCH_TERMS = 30
 
 
 def explain(calibration: Calibration, link: Link) -> str:
@@ -51,7 +53,9 @@ def lone_fault(matrices: MomentMatrices) -> str | None:
 
     by_block = np.array(matrices.rows.sum(extremes))
     for at, term in enumerate(functions.numbers):
-        figure, low, high = term.figure, by_block[:, at, 0].min(), by_block[:, at, 1].max()
+        figure = term.figure
+        low = by_block[:, at, 0].min()
+        high = by_block[:, at, 1].max()
         if figure.statistic == "sd":
             reachable = figure.value**2 <= (high - term.centre) * (term.centre - low)
         else:
@@ -67,7 +71,8 @@ def lone_fault(matrices: MomentMatrices) -> str | None:
 
 def _at_odds(calibration: Calibration, link: Link) -> list[str]:
     """A set of variables that cannot be met together, from which none can be spared."""
-    functions, rows = calibration.matrices.functions, calibration.matrices.rows
+    functions = calibration.matrices.functions
+    rows = calibration.matrices.rows
     if len(functions.terms) > _SEARCH_TERMS or len(rows) > _SEARCH_ROWS or len(functions.goals) > 300:
         # Too costly to search. The largest coefficients of the nearest fit point the same way.
         push = np.abs(calibration.nearest(link) * calibration.scale)[1:]
@@ -84,13 +89,18 @@ def _at_odds(calibration: Calibration, link: Link) -> list[str]:
 
 def missed(calibration: Calibration, misses: Vector) -> dict[str, str]:
     """Each figure that was not met, worst first, with what was reached."""
-    functions, result = calibration.matrices.functions, {}
+    functions = calibration.matrices.functions
+    result = {}
     sizes = np.nan_to_num(np.abs(misses / calibration.scale)[1:], nan=np.inf)
-    figures, goals = functions.figures, functions.goals
+    figures = functions.figures
+    goals = functions.goals
     for at in np.argsort(-sizes)[: np.count_nonzero(sizes > TOLERANCE)]:
-        figure, asked, reached = figures[at], goals[at], goals[at] + misses[1 + at]
+        figure = figures[at]
+        asked = goals[at]
+        reached = goals[at] + misses[1 + at]
         if figure.statistic == "sd":
-            asked, reached = asked**0.5, reached**0.5
+            asked = asked**0.5
+            reached = reached**0.5
         name = f"share below the {figure.detail}" if figure.statistic == "quantile" else figure.detail
         result[f"{figure.subject} ({name})"] = f"{reached:.6g} for {asked:.6g}"
     return result

@@ -45,7 +45,9 @@ class MomentMatching(WeightEstimator):
     same_for_source = True
 
     def depends_on_label(self, shift: Shift) -> bool:
-        source, link, basis = shift.source, self.link, self.basis
+        source = shift.source
+        link = self.link
+        basis = self.basis
         if source.label is None:
             return False
         if callable(link):
@@ -56,7 +58,8 @@ class MomentMatching(WeightEstimator):
         return shift.kind == "moments" and shift.moments.involves(source.label, source)
 
     def fit(self, shift: Shift) -> None:
-        self.functions_, self.free_ = shift.moments, self._free_link(shift.trim)
+        self.functions_ = shift.moments
+        self.free_ = self._free_link(shift.trim)
         self.missed_: dict[str, str] = {}
         groups = Groups(shift.matrices)
         if self.free_:
@@ -90,11 +93,13 @@ class MomentMatching(WeightEstimator):
     def _fit_convex(self, calibration: Calibration, groups: Groups, trim: float | None) -> None:
         link = self.link_ = self._convex_link(trim)
         untrimmed = replace(link, upper=self.upper) if self.upper else Exponential(self.lower)
-        is_trimmed, fit = link.upper < untrimmed.upper, sizes.exact(calibration, groups, link)
+        is_trimmed = link.upper < untrimmed.upper
+        fit = sizes.exact(calibration, groups, link)
         if self.nearest:
             gives_way = not sizes.is_sound(fit, groups)
         elif fit is None:
-            if not (gives_way := is_trimmed and calibration.is_feasible(untrimmed)):
+            gives_way = is_trimmed and calibration.is_feasible(untrimmed)
+            if not gives_way:
                 raise ShiftkitError(diagnosis.explain(calibration, untrimmed))
         else:
             escapes = is_trimmed and not sizes.is_sound(fit, groups)
@@ -105,7 +110,8 @@ class MomentMatching(WeightEstimator):
             self.missed_ = diagnosis.missed(calibration, calibration.misses_at(fit.importance))
             if self.missed_ and not self.nearest:
                 warn(f"No weights trimmed at {trim:g} can meet the figures{unless}.")
-        self.alpha_, self.offsets_ = fit.alpha, fit.offsets
+        self.alpha_ = fit.alpha
+        self.offsets_ = fit.offsets
         if groups.matrices.skips_rows:
             groups.warn_of_moves(groups.sizes(fit.importance))
 

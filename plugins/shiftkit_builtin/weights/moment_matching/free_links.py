@@ -112,7 +112,8 @@ def _fit_quadratic(basis: Matrix, misses: Misses) -> Vector:
 
 
 def _fit_index(link: Link, basis: Matrix, misses: Misses, starts: int, rng: np.random.Generator) -> Vector:
-    centre, spread = basis.mean(axis=0), np.where(np.ptp(basis, axis=0) > 0, basis.std(axis=0), 1.0)
+    centre = basis.mean(axis=0)
+    spread = np.where(np.ptp(basis, axis=0) > 0, basis.std(axis=0), 1.0)
     standard = np.column_stack([np.ones(len(basis)), (basis - centre) / spread])
 
     def residuals(beta: Vector, firmness: float = 1.0) -> Vector:

@@ -55,9 +55,10 @@ class Groups:
 
         def given(conditions: tuple[tuple[str, str, str], ...]) -> bool:
             wider = [term for term in functions.shares if set(term.subgroup.conditions) < set(conditions)]
-            return {name for name, *_ in conditions} <= {name for term in wider for name in term.columns}
+            with_shares = {name for term in wider for name in term.columns}
+            return bool(conditions) and {name for name, *_ in conditions} <= with_shares
 
-        return np.array([bool(c := term.subgroup.conditions) and given(c) for term in functions.terms])
+        return np.array([given(term.subgroup.conditions) for term in functions.terms])
 
     def sizes(self, importance: Importance) -> Vector:
         """The part of the weight that each group has."""
@@ -84,12 +85,15 @@ class Groups:
         return bool((self.sizes(importance) < floor)[free].any() or after < _floor(before) - 1e-10)
 
     def warn_of_moves(self, sizes: Vector) -> None:
-        """Warn of subgroups whose size has moved though no figure gives it, and of weight piled on gaps."""
+        """Warn of subgroups whose size has moved though no figure gives it, and of weight piled on missing values."""
         seen = set()
         for at in np.flatnonzero(self.is_part & ~self.is_given).tolist():
-            term, before, after = self.matrices.functions.terms[at], self.before[at], sizes[at]
+            term = self.matrices.functions.terms[at]
+            before = self.before[at]
+            after = sizes[at]
             figure = term.figures[0]
-            if (name := figure.where or term.columns) in seen:
+            name = figure.where or term.columns
+            if name in seen:
                 continue
             if figure.where and abs(after - before) > min(_VISIBLE, _SLACK * before):
                 seen.add(name)

@@ -45,6 +45,8 @@ class Misses:
     def residuals(self, importance: Vector, firmness: float) -> Vector:
         """What least squares brings near 0. `firmness` is how much it counts that the weights have mean 1."""
         weights = self.matrix.weights * importance
-        sums, bases = self.matrix.sums(weights), self.matrix.bases(weights).clip(1e-300)
-        level, walls = firmness * np.log(sums[:1]), _WALL * self.shortfalls(importance)
+        sums = self.matrix.sums(weights)
+        bases = self.matrix.bases(weights).clip(1e-300)
+        level = firmness * np.log(sums[:1])
+        walls = _WALL * self.shortfalls(importance)
         return np.concatenate([level, (sums / self.scale / bases)[1:], walls])

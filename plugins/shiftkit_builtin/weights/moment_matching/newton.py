@@ -15,7 +15,10 @@ from shiftkit_builtin.weights.moment_matching.links import Link
 Summer = Callable[[Callable[[MomentMatrix], Any]], Any]
 """Adds up a function of a design over all blocks."""
 
-_MOST_STEPS, _PATIENCE, _HALVINGS = 300, 30, 40  # Safeguards: a fit that can succeed takes far fewer.
+# Safeguards: a fit that can succeed takes far fewer.
+_MOST_STEPS = 300
+_PATIENCE = 30
+_HALVINGS = 40
 _NEAR = 1e-10  # A hundredth of the tolerance at which a figure is met.
 
 
@@ -55,7 +58,8 @@ def solve(
         return Solution(alpha, integral - alpha[0] + pull @ (alpha * scale) / 2, sums / scale + pull)
 
     now, inverse = (at(start.alpha), start.inverse) if start else (at(np.zeros(len(scale))), None)
-    record, waited = now.error, 0
+    record = now.error
+    waited = 0
     for _ in range(_MOST_STEPS):
         if now.error < tolerance or waited > _PATIENCE or now.objective < -1e12:
             break

@@ -15,7 +15,8 @@ from shiftkit_builtin.weights.moment_matching.calibration import TOLERANCE, Cali
 from shiftkit_builtin.weights.moment_matching.groups import Groups
 from shiftkit_builtin.weights.moment_matching.links import Link
 
-_PATIENCE, _MEMORY = 8, 5  # Steps without progress, and the usual depth of acceleration.
+_PATIENCE = 8  # Steps without progress.
+_MEMORY = 5  # The usual depth of Anderson's acceleration.
 _STRETCH = 4
 """The most that a step is lengthened, on the evidence of a slope that may not last."""
 
@@ -39,25 +40,38 @@ def exact(calibration: Calibration, groups: Groups, link: Link) -> Fit | None:
 
     Other figures still move a group, or fix its size: no demand is added that could clash with them.
     """
-    if (alpha := calibration.exact(link)) is None:
+    alpha = calibration.exact(link)
+    if alpha is None:
         return None
-    fit = Fit(link, alpha)
-    if not calibration.matrices.skips_rows or not (own := _own_terms(groups)).size:
-        return fit
+    if not calibration.matrices.skips_rows:
+        return Fit(link, alpha)
+    own = _own_terms(groups)
+    if not own.size:
+        return Fit(link, alpha)
+    return _with_offsets(calibration, groups, own, Fit(link, alpha)) or Fit(link, alpha, settled=False)
+
+
+def _with_offsets(calibration: Calibration, groups: Groups, own: Matrix, fit: Fit) -> Fit | None:
+    """Move the offsets to their fixed point, meeting the figures anew after each move. None if they do not settle."""
     step = partial(_step, calibration.matrices, own, _inner_terms(groups, own))
-    leaders, memory = np.eye(len(own))[:, own.argmax(axis=0)], min(_MEMORY, own.shape[1]) + 1
-    points, steps, solution = [np.zeros(own.shape[1])], [step(fit)], calibration.warm_start(link, alpha)
-    while (errors := np.abs(steps).max(axis=1))[-1] > TOLERANCE / 10:
-        if len(errors) > _PATIENCE and errors[-1] > errors[:-_PATIENCE].min() / 2:
+    leaders = np.eye(len(own))[:, own.argmax(axis=0)]
+    memory = min(_MEMORY, own.shape[1]) + 1
+    points = [np.zeros(own.shape[1])]
+    steps = [step(fit)]
+    errors = [np.abs(steps[0]).max()]
+    solution = calibration.warm_start(fit.link, fit.alpha)
+    while errors[-1] > TOLERANCE / 10:
+        if len(errors) > _PATIENCE and errors[-1] > min(errors[:-_PATIENCE]) / 2:
             break
         points.append(points[-1] + _accelerated(np.array(points[-memory:]), np.array(steps[-memory:])))
-        if (solution := calibration.again(link, leaders @ points[-1], solution)).error > TOLERANCE:
+        solution = calibration.again(fit.link, leaders @ points[-1], solution)
+        if solution.error > TOLERANCE:
             break
-        fit = Fit(link, solution.alpha, leaders @ points[-1])
+        fit = Fit(fit.link, solution.alpha, leaders @ points[-1])
         steps.append(step(fit))
-    if errors[-1] < TOLERANCE**0.5 and calibration.meets(calibration.misses_at(fit.importance)):
-        return fit
-    return Fit(link, alpha, settled=False)
+        errors.append(np.abs(steps[-1]).max())
+    is_settled = errors[-1] < TOLERANCE**0.5 and calibration.meets(calibration.misses_at(fit.importance))
+    return fit if is_settled else None
 
 
 def is_sound(fit: Fit | None, groups: Groups) -> bool:
@@ -69,7 +83,8 @@ def is_sound(fit: Fit | None, groups: Groups) -> bool:
 
 def _own_terms(groups: Groups) -> Matrix:
     """Terms × distinct groups, widest first. A total is a group's size times its mean, so it may move both."""
-    terms, before = groups.matrices.functions.terms, groups.before
+    terms = groups.matrices.functions.terms
+    before = groups.before
     held = groups.is_part & [term.figures[0].statistic != "total" for term in terms]
     same = np.isclose(2 * groups.shared, before + before[:, None], rtol=1e-12, atol=0) & held & held[:, None]
     leaders = sorted(set(same.argmax(axis=0)[held]), key=lambda at: (len(terms[at].subgroup.conditions), -before[at]))
@@ -82,7 +97,8 @@ def _inner_terms(groups: Groups, own: Matrix) -> Matrix:
     They are set aside in judging a group. Otherwise two figures could shrink between them what neither shrinks alone.
     """
     leaders = own.argmax(axis=0)
-    before, shared = groups.before[leaders], groups.shared[np.ix_(leaders, leaders)]
+    before = groups.before[leaders]
+    shared = groups.shared[np.ix_(leaders, leaders)]
     outside_both = 1 - before - before[:, None] + shared
     return np.asarray(own @ np.tril(outside_both > (1 - before) / 2, -1))
 
@@ -104,7 +120,8 @@ def _step(matrices: MomentMatrices, own: Matrix, inner: Matrix, fit: Fit) -> Vec
 
 def _accelerated(points: Matrix, steps: Matrix) -> Vector:
     """Anderson's mixture of the last steps toward a fixed point."""
-    moves, turns = np.diff(points, axis=0).T, np.diff(steps, axis=0).T
+    moves = np.diff(points, axis=0).T
+    turns = np.diff(steps, axis=0).T
     step = steps[-1] - (moves + turns) @ np.linalg.lstsq(turns, steps[-1], rcond=1e-8)[0]
     if step @ steps[-1] <= 0:
         return np.asarray(steps[-1])
@@ -123,12 +140,15 @@ def nearest(calibration: Calibration, groups: Groups, link: Link) -> Fit:
 
 def _sizes_to_hold(groups: Groups, link: Link) -> Vector:
     """The groups' sizes under a pilot fit, which leaves out the narrowest figures."""
-    functions, before = groups.matrices.functions, groups.before
+    functions = groups.matrices.functions
+    before = groups.before
     depth = np.array([len(term.subgroup.conditions) for term in functions.terms])
     is_total = np.array([term.figures[0].statistic == "total" for term in functions.terms])
     narrow = groups.is_part & ~is_total
     if not narrow.any():
-        pilot, fit, met = groups, Fit(link, Calibration(groups.matrices).nearest(link)), False
+        pilot = groups
+        fit = Fit(link, Calibration(groups.matrices).nearest(link))
+        met = False
     else:
         deepest = depth[narrow].max()
         narrow &= depth == deepest if deepest else before <= np.median(before[narrow])
@@ -137,10 +157,12 @@ def _sizes_to_hold(groups: Groups, link: Link) -> Vector:
         wider = [term for term, left_out in zip(functions.terms, narrow, strict=True) if not left_out]
         pilot = Groups(MomentMatrices(functions.only(wider), groups.matrices.rows))
         calibration = Calibration(pilot.matrices)
-        met = is_sound(result := exact(calibration, pilot, link), pilot)
+        result = exact(calibration, pilot, link)
+        met = is_sound(result, pilot)
         fit = result if result and met else nearest(calibration, pilot, link)
     sizes = groups.sizes(_widened(fit, pilot.matrices.functions.terms, functions.terms).importance)
-    if met or not (low := groups.is_part & (sizes < groups.floor)).any():
+    low = groups.is_part & (sizes < groups.floor)
+    if met or not low.any():
         return sizes
     # A pilot that misses its figures ends on a few extreme rows. Any mixture of it with the source can be reached.
     return np.asarray(before + (sizes - before) * ((before - groups.floor)[low] / (before - sizes)[low]).min())
@@ -150,6 +172,8 @@ def _widened(fit: Fit, some: Sequence[Any], terms: Sequence[Any]) -> Fit:
     """A fit to some of the terms, with 0 for each coefficient of the others."""
     fitted = np.array([any(term is other for other in some) for term in terms])
     columns = np.r_[True, np.repeat(fitted, [len(term.figures) for term in terms])]
-    alpha, offsets = np.zeros(len(columns)), np.zeros(len(terms))
-    alpha[columns], offsets[fitted] = fit.alpha, 0 if fit.offsets is None else fit.offsets
+    alpha = np.zeros(len(columns))
+    offsets = np.zeros(len(terms))
+    alpha[columns] = fit.alpha
+    offsets[fitted] = 0 if fit.offsets is None else fit.offsets
     return Fit(fit.link, alpha, offsets)

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from shiftkit.plugin import Matrix, Rows, Vector
 
 _BUDGET = 0.02
-"""The most that it may change the weights, as a part of their variance. Gaps within chance are not worth more."""
+"""The most that it may change the weights, as a part of their variance. Imbalances within chance are not worth more."""
 _SURVEY_BUDGET = 0.5
 """For a target with weights. Surveys are stratified and calibrated, so their margins are more exact than they seem."""
 
@@ -32,14 +32,14 @@ class MeanAdjustment:
         centred = source.X - centre
         values, vectors = np.linalg.eigh((centred.T * weights) @ centred)
         values, vectors = values[values > 1e-9], vectors[:, values > 1e-9]
-        gaps = (target.weights @ target.X / len(target) - centre) @ vectors
+        imbalances = (target.weights @ target.X / len(target) - centre) @ vectors
         cost = vectors.T @ ((centred.T * (weights * importance)) @ centred) @ vectors
         exact = np.ptp(target.weights) >= 1e-9 or target.sampling.counts is not None
         budget = (_SURVEY_BUDGET if exact else _BUDGET) * (weights @ importance - 1)
 
         def excess(log_penalty: float) -> float:
-            slopes = gaps / (values + np.exp(log_penalty))
+            slopes = imbalances / (values + np.exp(log_penalty))
             return float(slopes @ cost @ slopes - budget)
 
         log_penalty = -20 if excess(-20) <= 0 else 20 if excess(20) >= 0 else brentq(excess, -20, 20)
-        return cls(centre, vectors @ (gaps / (values + np.exp(log_penalty))))
+        return cls(centre, vectors @ (imbalances / (values + np.exp(log_penalty))))

@@ -38,7 +38,8 @@ class Codes(dict[int, Array]):
     """The bin of each row, for each column that is asked for."""
 
     def __init__(self, X: Matrix, bins: Bins) -> None:
-        self.X, self.bins = X, bins
+        self.X = X
+        self.bins = bins
 
     def __missing__(self, column: int) -> Array:
         return self.setdefault(column, np.searchsorted(self.bins.edges[column], self.X[:, column]))
@@ -57,7 +58,7 @@ class Factor:
 
 
 def _curves(values: Vector, shares: Vector) -> tuple[Matrix, Vector]:
-    """Curves over one column's bins, and their prior chances. The rest of the chance goes to steps."""
+    """Curves over one column's bins, and their prior probabilities. The rest of the probability goes to steps."""
     below = shares.cumsum() - shares / 2
     knots = np.interp(_KNOTS, below, values)
     mean = shares @ values
@@ -96,9 +97,11 @@ class Shapes:
         below = counts.cumsum(axis=1) / n_rows
         variance = np.c_[(self._squares @ counts[:, :, None])[:, :, 0] / n_rows, below * (1 - below)]
         cuts = (counts > 0) & (below < 1 - 1e-9)
-        chances = np.c_[[chances for _, chances in made], 0.25 * cuts / cuts.sum(axis=1, keepdims=True).clip(1)]
-        self._usable = (variance > 1e-9) & (chances > 0)
-        self._log_prior = np.log(chances[self._usable] / width)
+        probabilities = np.c_[
+            [probabilities for _, probabilities in made], 0.25 * cuts / cuts.sum(axis=1, keepdims=True).clip(1)
+        ]
+        self._usable = (variance > 1e-9) & (probabilities > 0)
+        self._log_prior = np.log(probabilities[self._usable] / width)
         # A rare level or a far tail is unlikely to have an effect of many times the usual.
         floor = np.c_[0.05 * np.ptp(self._curves, axis=2) ** 2 / 4, np.full(cuts.shape, 0.05)]
         self._precision = np.maximum(variance, floor)[self._usable] / _EFFECT**2
@@ -126,10 +129,10 @@ class Shapes:
         sizes = products[:, 0] / precision
         logs = self._log_prior + (np.log(self._precision / precision) + sizes * products[:, 0]) / 2
         evidence = float(logsumexp(logs)) if len(logs) else -np.inf
-        chances, mixture = np.zeros((2, *self._usable.shape))
-        chances[self._usable] = np.exp(logs - evidence)
-        mixture[self._usable] = chances[self._usable] * sizes
-        positions = np.flatnonzero(chances.sum(axis=1) >= 0.02 * chances.sum(axis=1).max()).tolist()
+        probabilities, mixture = np.zeros((2, *self._usable.shape))
+        probabilities[self._usable] = np.exp(logs - evidence)
+        mixture[self._usable] = probabilities[self._usable] * sizes
+        positions = np.flatnonzero(probabilities.sum(axis=1) >= 0.02 * probabilities.sum(axis=1).max()).tolist()
         steps = mixture[:, : -BINS - 1 : -1].cumsum(axis=1)[:, ::-1]
         factor = Factor(positions, [mixture[at, :-BINS] @ self._curves[at] + steps[at] for at in positions])
         rest = (pull - curvature * gate * factor(self.codes)) @ others

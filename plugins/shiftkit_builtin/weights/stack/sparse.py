@@ -9,7 +9,9 @@ from shiftkit_builtin.weights.stack.odds import Odds, Pool, derivatives
 from shiftkit_builtin.weights.stack.screening import pair_scores
 from shiftkit_builtin.weights.stack.shapes import BINS, Codes, Factor, Shapes
 
-_MOST_TERMS, _REVISED_OFTEN = 12, 4  # Bounds on cost: revising takes time in the square of the terms.
+# Bounds on cost: revising takes time in the square of the terms.
+_MOST_TERMS = 12
+_REVISED_OFTEN = 4
 _CLEAR_ROWS = 10_000  # From here a term's shape is clear at first sight, and revising it often gains nothing.
 _PENALTY = 0.05  # A prior standard deviation of 4.5, which only keeps slopes finite.
 Term = list[Factor]
@@ -42,7 +44,8 @@ class Search:
     """Forward selection, in which each shape is an average over its rivals."""
 
     def __init__(self, pool: Pool, shapes: Shapes, selected: bool) -> None:
-        self.pool, self.shapes = pool, shapes
+        self.pool = pool
+        self.shapes = shapes
         self.terms: list[Term] = []
         self.odds = Odds(np.empty(0), selected=selected)
         self._refit()
@@ -65,7 +68,8 @@ class Search:
     def _factor(self, at: int, partner: Vector | None) -> tuple[Factor, float]:
         """The best shape for the term at this position, alone or times its partner."""
         moving = self.columns * self.steepness[:, None]
-        others, pull = [self.own[:, :2], np.delete(moving, slice(at, at + 1), axis=1)], self.residuals
+        others = [self.own[:, :2], np.delete(moving, slice(at, at + 1), axis=1)]
+        pull = self.residuals
         if at < len(self.terms):
             pull = pull + self.curvature * moving[:, at] * self.odds.slopes[at]
         gate = self.steepness
@@ -86,11 +90,13 @@ class Search:
 
     def _likeliest_partner(self) -> Vector | None:
         """One of the two columns whose product has most to add, by a rough score, if any stands out."""
-        best, result = 4 * np.log(len(self.shapes.codes)), None
+        best = 4 * np.log(len(self.shapes.codes))
+        result = None
         for form in self.shapes.rough:
             scores = pair_scores(form, self.residuals * self.steepness, self.curvature * self.steepness**2).max(axis=1)
             if scores.max() > best:
-                best, result = scores.max(), form[:, scores.argmax()].astype(np.float64)
+                best = scores.max()
+                result = form[:, scores.argmax()].astype(np.float64)
         return result
 
     def _add(self) -> bool:
@@ -102,7 +108,8 @@ class Search:
             # The partner was picked from many, which its evidence does not allow for.
             support -= np.log(len(self.shapes.codes) * BINS) / 2 + 2
             if support > evidence:
-                term, evidence = product, support
+                term = product
+                evidence = support
         if evidence < 0:
             return False
         self.terms.append(term)
@@ -115,6 +122,7 @@ class Search:
         for at, term in enumerate(self.terms):
             codes = self.shapes.codes
             self.terms[at] = [self._factor(at, None)[0]] if len(term) == 1 else self._product(at, term[1](codes))[0]
-            before, after = self.columns[:, at], _columns([self.terms[at]], codes)[:, 0]
+            before = self.columns[:, at]
+            after = _columns([self.terms[at]], codes)[:, 0]
             self.odds.slopes[at] *= (before @ after) / (after @ after + 1e-12)
             self._refit()

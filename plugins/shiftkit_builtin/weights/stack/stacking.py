@@ -16,14 +16,19 @@ from shiftkit_builtin.weights.stack.sparse import Search, Sparse
 
 CANDIDATES = ("sparse tilt", "sparse selection", "weak ridge", "ridge", "strong ridge", "boosted trees")
 _PENALTIES = (2.0, 25.0, 300.0)  # Prior standard deviations of 0.7, 0.2 and 0.06 for a slope.
-_RIDGE_COLUMNS, _SHAPE_COLUMNS = 400, 24  # Bounds on cost, which grows with their squares.
+# Bounds on cost, which grows with their squares.
+_RIDGE_COLUMNS = 400
+_SHAPE_COLUMNS = 24
 _MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
-_AMPLE_ROWS = 20_000  # A third of them sets the shares about as well as all do.
+_ONE_FOLD_ROWS = 6_000
+"""From here, a third of the rows sets the shares about as well as all do: see `benchmarks/stack.py folds`."""
+_AMPLE_ROWS = 20_000  # From here, a shift that a third of them leaves in doubt is too slight to matter.
 _SMALL_SHARE = 0.25
 """Trees with less of the stack than this are not worth growing again on half as many rows more."""
-_LEAST_GAIN, _SURE_GAIN = 4.0, 8.0
-"""Held-out log-likelihood over that of equal weights. In 950 simulated pairs without a shift, chance gave the first
-in 2 to 4% and the second in none."""
+_LEAST_GAIN = 4.0
+_SURE_GAIN = 8.0
+"""Held-out log-likelihood over that of equal weights. `benchmarks/stack.py gains` gives how often chance alone
+reaches each."""
 
 
 @dataclass
@@ -52,8 +57,10 @@ class Candidates:
     def refitted(self, pool: Pool, shares: Vector, seed: int) -> "Candidates":
         """The same columns and terms, fitted to more rows."""
         X = pool.X[:, self.columns]
-        few, (of_ridges, (of_trees,)) = X[:, :_SHAPE_COLUMNS], np.split(shares[len(self.sparse) :], [-1])
-        codes, ridges = Codes(few, self.bins), zip(self.ridges, _PENALTIES, of_ridges, strict=True)
+        few = X[:, :_SHAPE_COLUMNS]
+        *of_ridges, of_trees = shares[len(self.sparse) :]
+        codes = Codes(few, self.bins)
+        ridges = zip(self.ridges, _PENALTIES, of_ridges, strict=True)
         result = replace(
             self,
             sparse=[model.refitted(codes, pool) for model in self.sparse],
@@ -112,33 +119,46 @@ class Stack:
     @classmethod
     def fit(cls, pool: Pool, seed: int, n_jobs: int | None, groups: Array | None, pooling: Pooling) -> "Stack | None":
         """None if no shift can be shown. The surer the tests are of one, the less gain on held-out rows will do."""
-        many = len(pool.X) > _MANY_ROWS
-        fold = deal_folds(len(pool.X), 3 if many else 4, seed, pool.in_target, clusters=groups)
+        n_rows = len(pool.X)
+        may_use_one_fold = n_rows > _ONE_FOLD_ROWS and groups is None
+        n_folds = 3 if n_rows > _MANY_ROWS or may_use_one_fold else 4
+        fold = deal_folds(n_rows, n_folds, seed, pool.in_target, clusters=groups)
         if any(np.ptp(pool.in_target[fold != number].astype(int)) == 0 for number in range(fold.max() + 1)):
             return None  # One cluster holds all of a side's weight.
         inner = Pool(bounded(pool.X), pool.in_target, pool.weights)
+        fit_without = partial(_fit_without, inner, pool.X, seed)
 
-        def fit_without(held: Array) -> tuple[Candidates, Matrix]:
-            candidates = Candidates.fit(inner.take(~held), seed)
-            return candidates, candidates.logs(pool.X[held], np.ones(len(CANDIDATES), bool))
+        if may_use_one_fold:
+            # One fold sets the shares, and its candidates are then refitted to all rows.
+            candidates, held_out = fit_without(fold == 0)
+            shares, gain = _best_shares(held_out, pool.take(fold == 0))
+            is_in_doubt = gain <= _SURE_GAIN and (gain > _LEAST_GAIN / n_folds or pooling.differs)
+            if n_rows > _AMPLE_ROWS or not is_in_doubt:
+                shows_shift = _shows_shift(shares, gain, pooling)
+                return cls([candidates.refitted(inner, shares, seed)], shares) if shows_shift else None
 
-        # With ample rows one fold sets the shares, and its candidates are then refitted to all.
-        tried = fold == 0 if len(pool.X) > _AMPLE_ROWS and groups is None else fold >= 0
-        if tried.all():
-            # Starting worker processes takes longer than a small fit.
-            ((folds, held_out),) = cross_fit([fit_without], fold, n_jobs if many else 1)
-        else:
-            only, held_out = fit_without(tried)
-        shares, gain = _best_shares(held_out, pool.take(tried))
-        least = 0 if pooling.shifted else _LEAST_GAIN
-        if not (shares.any() and (gain > _SURE_GAIN or (gain > least and pooling.differs))):
-            return None
-        return cls(folds if tried.all() else [only.refitted(inner, shares, seed)], shares)
+        # Starting worker processes takes longer than a small fit.
+        ((folds, held_out),) = cross_fit([fit_without], fold, n_jobs if n_rows > _MANY_ROWS else 1)
+        shares, gain = _best_shares(held_out, pool)
+        return cls(folds, shares) if _shows_shift(shares, gain, pooling) else None
+
+
+def _fit_without(pool: Pool, X: Matrix, seed: int, held: Array) -> tuple[Candidates, Matrix]:
+    """The candidates of the other rows, and their logs of importance at the held rows of `X`."""
+    candidates = Candidates.fit(pool.take(~held), seed)
+    return candidates, candidates.logs(X[held], np.ones(len(CANDIDATES), bool))
+
+
+def _shows_shift(shares: Vector, gain: float, pooling: Pooling) -> bool:
+    least = 0 if pooling.shifted else _LEAST_GAIN
+    return bool(shares.any() and (gain > _SURE_GAIN or (gain > least and pooling.differs)))
 
 
 def _best_shares(logs: Matrix, pool: Pool) -> tuple[Vector, float]:
     """Shares of least log loss that add up to at most 1, and their gain. The rest goes to equal weights."""
-    columns, total, count = np.c_[logs, np.ones(len(logs))], pool.weights.sum(), logs.shape[1]
+    columns = np.c_[logs, np.ones(len(logs))]
+    total = pool.weights.sum()
+    count = logs.shape[1]
 
     def loss(shares: Vector) -> tuple[float, Vector]:
         fitted = columns @ shares
