@@ -7,6 +7,7 @@ from scipy.special import stdtr
 
 from shiftkit.base.arrays import Array, Matrix, Vector, effective_size
 from shiftkit.data.sampling import Sampling
+from shiftkit.variance.design import deviations
 
 _BEST_EFFECT = 0.1
 """Strata and a finite population are not trusted to do better, or the rounding of a figure would be a shift."""
@@ -36,12 +37,12 @@ class Means:
         values = (weights * scores).sum(axis=0)
         centred = scores - values
         spreads = (weights * centred**2).sum(axis=0)
-        deviations = sampling.deviations(weights * centred)
-        squares = deviations * deviations
+        by_unit = deviations(sampling, weights * centred)
+        squares = by_unit * by_unit
         variances = squares.sum(axis=0)
         people = 1.0 if sampling.counts is None else sampling.counts[:, None]
         sizes = 1 / (weights**2 / people).sum(axis=0).clip(1e-300)
-        skews = (squares * deviations).sum(axis=0) / (variances**1.5).clip(1e-300)
+        skews = (squares * by_unit).sum(axis=0) / (variances**1.5).clip(1e-300)
         effect = _design_effect(sampling, variances.sum(), (spreads / sizes).sum())
         sizes = np.where(weights.any(axis=0), sizes / effect, 1e-9)
         return cls(

@@ -11,6 +11,7 @@ from shiftkit.data.cells import Cells, looks_like_cells
 from shiftkit.data.designs import read_sampling
 from shiftkit.data.encoding import Encoder
 from shiftkit.data.features import LazyEncoder
+from shiftkit.data.frames import collected
 from shiftkit.data.missing import Codes, blanked_column, blanked_table, codes_for
 from shiftkit.data.places import match_column
 from shiftkit.data.rows import Rows
@@ -22,10 +23,12 @@ from shiftkit.moments.recoding import Recode
 from shiftkit.shifts.cells import matched_cells
 from shiftkit.shifts.profiles import figures_of
 from shiftkit.shifts.shift import Shift
-from shiftkit.targets.combined import BoundCombined, calibrated, is_blank, labelled_rows, split_figures
+from shiftkit.targets.combined import BoundCombined, calibrated, split_figures
+from shiftkit.targets.labelled import is_blank, labelled_rows
 from shiftkit.targets.moments import Moments
 from shiftkit.targets.target import BoundTarget, Target
-from shiftkit.targets.two_samples import FEW_ROWS, BoundSample
+from shiftkit.targets.two_samples import BoundSample
+from shiftkit.variance.engine import FEW_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Sample(Target):
         Makes the rows a table of cells, in which a row stands for so many people. The table is taken as exact, and
         has no design and no labels. Counts give the size of the population; shares and relative sizes do not.
     labels : str or array, optional
-        The label of a random few rows, blank for the rest.
+        The label of some rows, blank for the rest. If they are not a random few, that is tested and allowed for.
     moments : Moments, optional
         Published figures about the same target. Where the rows contradict them, the figures prevail.
 
@@ -80,6 +83,10 @@ class Sample(Target):
     _coded: tuple[str, ...] = field(default=(), repr=False)
     """The columns of a table of cells in which codes for a missing value were blanked."""
     kind: ClassVar[str] = "sample"
+
+    def __post_init__(self) -> None:
+        # A lazy frame would be collected anew at each use, and a stream can be read only once.
+        object.__setattr__(self, "rows", collected(self.rows))
 
     @property
     def _design(self) -> tuple[Any, Any, Any, Any]:

@@ -29,6 +29,8 @@ PROFILE = [
     *(((*PEOPLE, age), n) for age, n in zip(AGES, [2100, 6200, 2200], strict=True)),
     ((*PEOPLE, "Median age (years)"), 38.5),
     ((*PEOPLE, "18 years and over"), 8400),
+    ((*PEOPLE, "21 years and over"), 8000),
+    ((*PEOPLE, "18 years and over"), 8400),
     ((*PEOPLE, "18 years and over", "Male"), 3900),
     ((*PEOPLE, "18 years and over", "Female"), 4500),
 ]
@@ -103,9 +105,9 @@ def test_nested_levels_give_joint_cells_or_either_margin(saved, layout):
 
 @pytest.mark.parametrize("layout", [table, transposed, download])
 def test_several_places_are_listed_and_one_can_be_chosen(saved, layout):
-    trees = ["Elm", "Oak", "Ash"]
+    trees = ["Elm", "Oak", "Ash", "Fir", "Yew", "Box"]
     path = saved(layout(SEX_BY_AGE, {f"{tree} city, Ohio": n for n, tree in enumerate(trees, 1)}))
-    with pytest.raises(ShiftkitError, match=r'3 places.*--place.*"Elm city, Ohio", "Oak city, Ohio"'):
+    with pytest.raises(ShiftkitError, match=r'6 places.*--place.*"Elm city, Ohio", "Oak city, Ohio"'):
         Moments.read(path)
     assert Moments.read(path, place="oak").population == 21_000
     with pytest.raises(ShiftkitError, match='no place that "Pine"'):

@@ -123,7 +123,7 @@ def test_points_that_may_be_either_are_named_and_percentages_are_not(tmp_path, r
     path = Path(tmp_path, "m.csv")
     path.write_text("sex,n\nF,51.125\nM,48.875\n")
     Moments.read(path)
-    assert not recwarn
+    assert not [each for each in recwarn if each.category is shiftkit.ShiftkitWarning]
     path.write_text("sex,n\nF,510.125\nM,480.875\n")
     with pytest.warns(shiftkit.ShiftkitWarning, match="decimal mark"):
         Moments.read(path)

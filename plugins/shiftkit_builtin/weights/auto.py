@@ -23,7 +23,7 @@ _CHOSEN: dict[str, type[WeightEstimator]] = {"moments": MomentMatching, "selecti
 
 @dataclass
 class Auto(WeightEstimator):
-    """moment-matching for published figures, known-selection for probabilities of selection, and a stack of models for target rows.
+    """moment-matching for published figures, known-selection for probabilities, and a stack of models for rows.
 
     The stack combines sparse, ridge and boosted models of the odds that a row is from the target, by their log
     loss on held-out rows. Weights are equal if it does not beat equal ones there. It is fitted on at most

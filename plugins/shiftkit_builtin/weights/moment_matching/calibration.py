@@ -74,7 +74,7 @@ class Calibration:
         functions = self.matrices.functions
         matrices = self.matrices.changed(lambda d: d.with_sizes(terms, sizes))
         at = 1 + len(functions.numbers)
-        scale = np.insert(self.scale, at, np.sqrt(sizes * (1 - sizes)).clip(1e-6))
+        scale = np.insert(self.scale, at, np.sqrt((sizes * (1 - sizes)).clip(1e-12)))
         result = solve(matrices.sum, link, scale)
         give = np.insert(np.r_[0.0, np.ones(len(self.scale) - 1)], at, np.full(len(terms), _FIRM))
         alpha = result.alpha if result.error < _ENOUGH / 100 else _least_miss(matrices, link, scale, give)
