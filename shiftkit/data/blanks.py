@@ -98,4 +98,5 @@ def _predicted_where_missing(at: int, others: Array, slopes: Vector, block: Rows
 def _nearest(rising: Vector, values: Vector) -> Vector:
     above = np.searchsorted(rising, values).clip(max=len(rising) - 1)
     below = (above - 1).clip(0)
-    return np.where(rising[above] - values < values - rising[below], rising[above], rising[below])
+    is_nearer_above = rising[above] - values < values - rising[below]
+    return np.asarray(rising[np.where(is_nearer_above, above, below)])

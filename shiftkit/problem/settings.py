@@ -91,12 +91,14 @@ def _as_functions_expect(given: Mapping[str, Any]) -> Any:
     """What is done to the arguments of every public function before it runs."""
     # The command line reads the settings' names for --help, which must not wait for pandas.
     from shiftkit.data.frames import collected
+    from shiftkit.problem.labelled_part import for_labelled_rows
 
     refuse_values_as_weights(given.get("weights"))
     arguments = with_one_name(given)
     for name in arguments.keys() & {"X", "new_rows"}:
         arguments[name] = collected(arguments[name])
-    return arguments
+    of_model = {"missing": getattr(arguments.get("self"), "missing", None)}
+    return arguments | for_labelled_rows(of_model | arguments)
 
 
 def _spelt_out(signature: inspect.Signature, settings: type) -> inspect.Signature:
