@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import shiftkit
-from shiftkit.cli import options, values
+from shiftkit.cli import options, questions, values
 from shiftkit.cli.command import Command, option, together
 from shiftkit.cli.running import TableFile, guarded
 
@@ -20,6 +20,41 @@ _errors_and_output: options.Decorator = together(
     options.rows_out,
     options.common,
 )
+_questions: options.Decorator = together(
+    options.keyed(
+        "--net", "nets", parse=questions.nets, metavar="'COL: NET=A|B; ...'", help="Show these levels as one, too."
+    ),
+    options.keyed(
+        "--multiple",
+        parse=questions.multiple,
+        metavar="'NAME: COL|COL'",
+        help="A question with several answers: its columns, a pattern such as q5_*, or the separator in its cells.",
+    ),
+    options.keyed(
+        "--order", parse=questions.order, metavar="'COL: A|B|C'", help="The order of the levels. Empty ones are kept."
+    ),
+    options.keyed(
+        "--scores",
+        parse=questions.scores,
+        metavar="'COL: A=1; B=2'",
+        help="Add the mean of these numbers under the shares.",
+    ),
+    options.keyed(
+        "--lead", "leads", parse=questions.pair, metavar="'COL: A|B'", help="Add one level's share less another's."
+    ),
+    options.keyed(
+        "--difference",
+        "differences",
+        parse=questions.pair,
+        metavar="'BY: A|B'",
+        help="Add one group's figures less another's, as for two waves.",
+    ),
+    options.keyed("--wording", parse=questions.wording, metavar="'COL: TEXT'", help="The question as it was asked."),
+)
+_PASSED_ON = (
+    "over", "where", "base", "nets", "multiple", "order", "scores", "leads", "differences", "wording", "title",
+    "population", "min_rows", "outcome_model", "weights",
+)  # fmt: skip
 
 
 @click.command(
@@ -29,7 +64,14 @@ _errors_and_output: options.Decorator = together(
 )
 @options.problem(partial=True)
 @options.columns("--column", required=True, help="What to tabulate. May be repeated.")
-@options.columns("--by", help="Columns whose levels are the groups. May be repeated.")
+@options.columns("--by", help="Columns whose levels are the groups; a*b crosses two. May be repeated.")
+@option(
+    "--where",
+    metavar="COND",
+    multiple=True,
+    help="A filter, applied after weighting: likely=yes, 'party=Dem|Rep' or 'age>=65'. May be repeated.",
+)
+@option("--base", metavar="TEXT", help="What the tables call those who pass it, such as 'likely voters'.")
 @option(
     "--statistic",
     metavar="A,B",
@@ -42,7 +84,10 @@ _errors_and_output: options.Decorator = together(
 @option(
     "--min-rows", type=float, metavar="N", default=30, show_default=True, help="Mark figures on fewer effective rows."
 )
+@_questions
+@options.outcome_model("none")
 @options.column("--label", section="Columns", help="The label, for weights that need it.")
+@option("--title", metavar="TEXT", section="Output", help="For the workbook and the page.")
 @_errors_and_output
 @guarded
 def tabulate(**given: Any) -> None:
@@ -58,10 +103,7 @@ def tabulate(**given: Any) -> None:
             step.names("by"),
             statistics[0] if len(statistics) == 1 else statistics,
             y=given["label"],
-            over=given["over"],
-            population=given["population"],
-            min_rows=given["min_rows"],
-            weights=given["weights"],
+            **{name: given[name] for name in _PASSED_ON},
             **step.standard_errors,
             **step.shared,
         )

@@ -7,7 +7,8 @@ from scipy import stats
 
 import shiftkit
 from shiftkit import Moments, Sample, Selection, ShiftkitError, ShiftkitWarning, tabulate
-from shiftkit.data import covariance, spilled
+from shiftkit.data import spilled
+from shiftkit.variance import units
 
 FIGURES = Moments(means={"age": 42}, shares={"sex": {"F": 0.55, "M": 0.45}})
 COLUMNS = ["value", "standard_error", "low", "high"]
@@ -38,7 +39,9 @@ def test_a_group_gets_the_error_of_one_mean_that_the_other_groups_left_unanswere
 def test_a_simple_random_sample_has_the_textbooks_figures(source):
     tables = tabulate(source, ["income", "sex"], by="region")
     mean, by = tables.frame.iloc[0], source.groupby("region")["income"]
-    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(source["income"], 0).confidence_interval())
+    student = stats.ttest_1samp(source["income"], 0).confidence_interval()
+    assert mean.low == pytest.approx(student.low)
+    assert student.high < mean.high < student.high + 0.2 * mean.standard_error  # Incomes have a long upper tail.
     assert mean.design_effect == pytest.approx(1)
     assert tables.frame["value"][1:4].tolist() == pytest.approx(by.mean().tolist())
     welch = stats.ttest_ind(by.get_group("North"), by.get_group("West"), equal_var=False).confidence_interval()
@@ -74,12 +77,11 @@ def test_totals_are_for_the_population_that_is_known(drawn):
 
     weighted = drawn["age"] * drawn["weight"]
     plain = total(sample_weight="weight")
-    kept = weighted[drawn["weight"] > 0]
-    assert (plain.value, plain.standard_error) == pytest.approx((kept.sum(), kept.std() * len(kept) ** 0.5))
+    assert (plain.value, plain.standard_error) == pytest.approx((weighted.sum(), weighted.std() * 400**0.5))
     assert total(Selection(lambda rows: 1 / rows["size"])).value == pytest.approx(200 * drawn["age"].sum())
     known = total(Moments(means={"age": 42}, population=1000), sample_weight="weight")
     assert (known.value, known.standard_error) == pytest.approx((42_000, 0))
-    estimated, sizes = total(FIGURES, sample_weight="weight"), drawn["weight"][drawn["weight"] > 0]
+    estimated, sizes = total(FIGURES, sample_weight="weight"), drawn["weight"]
     assert estimated[COLUMNS[:2]].tolist() == pytest.approx([42 * sizes.sum(), 42 * sizes.std() * len(sizes) ** 0.5])
     with pytest.warns(ShiftkitWarning, match="totals are for 400 people"):
         total()
@@ -133,7 +135,7 @@ def test_a_streamed_table_gives_the_same_figures(tmp_path, monkeypatch, order):
     options = {"by": "g", "statistic": ["mean", "p30"], "clusters": "cluster", "strata": "stratum"}
     options |= {"sample_weight": "weight", "fpc": "size"}
     whole = tabulate(rows, "y", Moments(means={"x": 0.1}), **options).frame
-    monkeypatch.setattr(covariance, "_HELD_NUMBERS", 1000)
+    monkeypatch.setattr(units, "_HELD_NUMBERS", 1000)
     monkeypatch.setattr(spilled, "HELD_ROWS", 1000)
     monkeypatch.setattr(spilled, "_RUN", 9000)
     streamed = tabulate(shiftkit.scan(tmp_path / "rows.parquet"), "y", Moments(means={"x": 0.1}), **options)
@@ -194,11 +196,13 @@ def test_an_ambiguous_difference_asks_for_what_it_lacks(source):
     assert tables.difference("region", "M", None, level="West", by="sex").value == pytest.approx(shares[2] - shares[0])
 
 
-def test_a_difference_of_shares_at_their_ends_has_newcombes_interval():
+def test_a_difference_of_shares_at_their_ends_has_at_least_newcombes_interval():
     tables = tabulate({"group": list("aaabbbccc"), "said": [0, 0, 0, 1, 1, 1, 0, 0, 0]}, "said", by="group")
-    reach = tables.frame["high"][1]
-    assert tables.difference("said", "a", "b")[2:] == pytest.approx((-1, -1 + 2**0.5 * reach))
-    assert tables.difference("said", "a", "c")[2:] == pytest.approx((-reach, reach))
+    opposite = tables.difference("said", "a", "b")
+    assert opposite.low == -1
+    assert opposite.high >= -1 + 2**0.5 * 0.56  # Wilson's bound for 0 of 3.
+    assert opposite.p_value > 0.05  # Fisher's exact test gives 0.1.
+    assert tables.difference("said", "a", "c")[2:] == pytest.approx((-0.56, 0.56), abs=0.01)
 
 
 def test_a_targets_labels_are_said_to_play_no_part(source):

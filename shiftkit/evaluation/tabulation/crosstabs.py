@@ -1,19 +1,48 @@
-"""Figures laid out as people read them: the levels down the side, and the groups across the top."""
+"""Figures arranged as people read them: the levels down the side, and the groups across the top."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from rich.cells import cell_len
 
-EVERYBODY, MARK = "All", "*"
+from shiftkit.base.text import decimals_for, p_value_text
+from shiftkit.evaluation.tabulation.layouts import as_html, as_text
+
+EVERYBODY = "All"
 _MOST_DIGITS = 6  # Significant ones, for a figure that has no error to go by.
+
+
+class Caption(NamedTuple):
+    """What is said of a variable or a banner beside its figures."""
+
+    wording: str = ""
+    base: str = ""
+    """Who its figures are about, where that is not simply those who answered."""
+    nets: tuple[str, ...] = ()
+    scores: str = ""
+    """A sentence with the number that each level stands for."""
+
+
+class Column(NamedTuple):
+    by: str
+    """Empty for everybody."""
+    group: str
+    letter: str
+    base: Any
+    """A row of the frame that shows the group's size. None for a difference between groups."""
+
+
+class Line(NamedTuple):
+    name: str
+    kind: Literal["figure", "net", "lead"]
+    cells: list[Any]
+    """For each column, its row of the frame or of the contrasts."""
 
 
 @dataclass(frozen=True)
@@ -25,16 +54,27 @@ class Crosstab:
     frame: pd.DataFrame
     is_share: bool
     """A category's shares are shown in percent."""
+    caption: Caption
+    cells: Sequence[Any]
+    """The rows of `frame`, as named tuples with None for missing text."""
+    contrasts: Sequence[Any]
+    tests: Sequence[Any]
 
     @property
     def title(self) -> str:
         return f"{self.variable}: {self.statistic}"
 
+    @property
+    def statistic_name(self) -> str:
+        return self.statistic.split()[0].capitalize()
+
     @cached_property
     def lines(self) -> list[tuple[str, list[Any]]]:
         """Each level, or the statistic's name, with its row of `frame` for each column."""
-        by_level = self.frame.groupby(self.frame["level"].fillna(self.statistic.split()[0].capitalize()), sort=False)
-        return [(str(name), list(rows.itertuples())) for name, rows in by_level]
+        by_level = defaultdict(list)
+        for cell in self.cells:
+            by_level[cell.level or self.statistic_name].append(cell)
+        return list(by_level.items())
 
     @property
     def columns(self) -> list[Any]:
@@ -42,88 +82,153 @@ class Crosstab:
 
     @property
     def groups(self) -> list[str]:
-        return [EVERYBODY if pd.isna(cell.group) else cell.group for cell in self.columns]
+        return [cell.group or EVERYBODY for cell in self.columns]
 
     @property
     def banners(self) -> list[tuple[str, int]]:
         """Each column that makes groups, with how many it makes. Everybody's has no name."""
-        names = ("" if pd.isna(cell.by) else cell.by for cell in self.columns)
+        names = (cell.by or "" for cell in self.columns)
         return [(name, len(list(same))) for name, same in groupby(names)]
+
+    @cached_property
+    def header(self) -> list[Column]:
+        """Everybody, and then each banner's groups followed by any differences between them."""
+        known = {(cell.by, cell.group) for cell in self.columns}
+        differences = dict.fromkeys((each.by, each.group) for each in self.contrasts)
+        header = []
+        for by, cells in groupby(self.columns, lambda cell: cell.by):
+            header += [Column(by or "", cell.group or EVERYBODY, cell.letter or "", cell) for cell in cells]
+            header += [Column(by, key[1], "", None) for key in differences if key[0] == by and key not in known]
+        return header
+
+    @cached_property
+    def body(self) -> list[Line]:
+        """The levels, the nets and the leads, each with a cell for every column of `header`."""
+        cells = {(each.level, each.by or "", each.group or EVERYBODY): each for each in (*self.cells, *self.contrasts)}
+        own_levels = {cell.level for cell in self.cells}
+        body = []
+        for level in dict.fromkeys(level for level, _, _ in cells):
+            kind: Literal["figure", "net", "lead"] = "figure"
+            if level in self.caption.nets:
+                kind = "net"
+            elif level not in own_levels:
+                kind = "lead"
+            own = [cells[level, column.by, column.group] for column in self.header]
+            body.append(Line(level or self.statistic_name, kind, own))
+        return body
 
     @cached_property
     def decimals(self) -> int:
         """As many as give the usual standard error two digits."""
         if self.is_share:
             return 1
-        errors, largest = self.frame["standard_error"], np.nan_to_num(self.frame["value"].abs().max()) or 1.0
+        largest = max((abs(cell.value) for cell in self.cells if abs(cell.value) > 0), default=1.0)
         most = _MOST_DIGITS - 1 - math.floor(math.log10(largest))
-        errors = errors[errors > 10.0 ** -(most + 2)]
-        return max(min(1 - math.floor(math.log10(errors.median())), most) if len(errors) else most - 2, 0)
+        errors = [cell.standard_error for cell in self.cells if cell.standard_error > 10.0 ** -(most + 2)]
+        if not errors:
+            return max(most - 2, 0)
+        return max(min(decimals_for(float(np.median(errors))), most), 0)
 
-    def number(self, value: float, unit: str = "%") -> str:
+    def number(self, value: float, unit: str = "%", sign: str = "") -> str:
         if math.isnan(value):
             return "–"
-        return f"{100 * value:z.1f}{unit}" if self.is_share else f"{value:z,.{self.decimals}f}"
+        if self.is_share:
+            return f"{100 * value:{sign}z.1f}{unit}"
+        return f"{value:{sign}z,.{self.decimals}f}"
 
     def parts(self, cell: Any) -> tuple[str, str]:
-        """The figure with any mark, and its standard error in brackets."""
+        """The figure, in square brackets if its base is low, and its standard error in round ones."""
         if math.isnan(cell.value):
             return "–", ""
-        return self.number(cell.value) + MARK * cell.few_rows, f"({self.number(cell.standard_error, '')})"
+        figure = self.number(cell.value, "", "+") if is_contrast(cell) else self.number(cell.value)
+        error = self.number(cell.standard_error, "") if shows_its_error(cell) else "–"
+        return f"[{figure}]" if cell.few_rows else figure, f"({error})"
+
+    def remark(self, cell: Any) -> str:
+        """The letters of the groups that a figure exceeds, or a contrast's p-value."""
+        return p_value_phrase(cell.p_value) if is_contrast(cell) else cell.above
+
+    @property
+    def footnote(self) -> str:
+        """The base, and the result of each test that is about the whole table."""
+        sentences = [self.scores]
+        if self.caption.base:
+            sentences.append(f"Base: {self.caption.base}.")
+        results = [f"{test.by} {result_of_test(test)}" for test in self.tests if test.level is None]
+        if results:
+            sentences.append(f"Test of a difference by {', by '.join(results)}.")
+        return " ".join(filter(None, sentences))
+
+    @property
+    def scores(self) -> str:
+        """What the levels count as, if this is a statistic of their scores."""
+        return self.caption.scores if self.cells[0].level is None else ""
 
     def text(self, width: int) -> str:
         """Columns that do not fit in the width go on below, with a banner's groups kept together if they can be."""
-        side = ["", "", *(name for name, _ in self.lines), "Rows"]
-        columns = [
-            [group, *(" ".join(self.parts(cells[at])) for _, cells in self.lines), f"{cell.rows:,}"]
-            for at, (group, cell) in enumerate(zip(self.groups, self.columns, strict=True))
-        ]
-        strips: list[list[str]] = []
-        room = width - max(map(cell_len, side))
-        for name, count in self.banners:
-            strips += _strips(name, columns[:count], room)
-            columns = columns[count:]
-        blocks: list[list[list[str]]] = [[]]
-        for strip in strips:
-            if blocks[-1] and sum(cell_len(each[0]) for each in [*blocks[-1], strip]) > room:
-                blocks.append([])
-            blocks[-1].append(strip)
-        side = [name + " " * (width - room - cell_len(name)) for name in side]
-        shown = ("".join(parts).rstrip() for block in blocks for parts in zip(side, *block, strict=True))
-        return "\n".join([self.title, *filter(None, shown)])
+        return f"{self.title}\n{as_text(self, width)}"
 
     def html(self) -> str:
-        def row(first: str, cells: Sequence[str], tag: str = "td") -> str:
-            rest = "".join(f'<{tag} class="n">{cell}</{tag}>' for cell in cells)
-            return f'<tr><th scope="row">{escape(first)}</th>{rest}</tr>'
-
-        def shown(cell: Any) -> str:
-            value, error = self.parts(cell)
-            interval = f"{self.number(cell.low)} to {self.number(cell.high)}"
-            return f'<span title="{interval}"{" class=few" * cell.few_rows}>{value} <small>{error}</small></span>'
-
-        top = "".join(f'<th colspan="{count}" class="by">{escape(name)}</th>' for name, count in self.banners)
-        head = f"<tr><th></th>{top}</tr>" * (len(self.columns) > 1) + row("", [*map(escape, self.groups)], "th")
-        body = "".join(row(name, [*map(shown, cells)]) for name, cells in self.lines)
-        foot = row("Rows", [f"{cell.rows:,}" for cell in self.columns])
-        return f'<table class="grid crosstab"><thead>{head}</thead><tbody>{body}</tbody><tfoot>{foot}</tfoot></table>'
+        return as_html(self)
 
 
-def _strips(banner: str, columns: Sequence[Sequence[str]], room: int) -> Iterator[list[str]]:
-    """The lines of a banner's columns, side by side and set to the right, as many at a time as there is room for."""
-    lines: list[str] = []
-    for column in columns:
-        width = max(map(cell_len, column)) + 2
-        if lines and cell_len(lines[0]) + width > room:
-            yield _headed(banner, lines)
-            lines = []
-        cells = [" " * (width - cell_len(cell)) + cell for cell in column]
-        lines = [left + cell for left, cell in zip(lines or [""] * len(cells), cells, strict=True)]
-    yield _headed(banner, lines)
+def is_contrast(cell: Any) -> bool:
+    return hasattr(cell, "p_value")
 
 
-def _headed(banner: str, lines: list[str]) -> list[str]:
-    heading = f"  {banner} " if banner else ""
-    width = max(cell_len(heading), cell_len(lines[0]))
-    heading += ("─" if banner else " ") * (width - cell_len(heading))
-    return [heading, *(" " * (width - cell_len(line)) + line for line in lines)]
+def shows_its_error(cell: Any) -> bool:
+    """Rows that all gave one answer show no variance, which is not to say that there is none."""
+    if is_contrast(cell):
+        return bool(cell.standard_error > 0 or cell.low == cell.high)
+    return bool(cell.standard_error > 0 or cell.design_effect >= 0)
+
+
+def p_value_phrase(p_value: float) -> str:
+    if math.isnan(p_value):
+        return ""
+    text = p_value_text(p_value)
+    return f"p{text}" if text.startswith("<") else f"p={text}"
+
+
+def result_of_test(test: Any) -> str:
+    phrase = p_value_phrase(test.p_value) or "–"
+    return f"[{phrase}]" if test.few_rows else phrase
+
+
+def records(frame: pd.DataFrame) -> list[Any]:
+    """The rows as named tuples of plain values, with None for missing text."""
+    row = NamedTuple("Row", [(name, Any) for name in frame.columns])  # type: ignore[misc]
+    columns = []
+    for _, column in frame.items():
+        is_text = column.dtype.kind == "O"
+        columns.append((column.to_numpy(object, na_value=None) if is_text else column).tolist())
+    return list(map(row._make, zip(*columns, strict=True)))
+
+
+def crosstabs_of(
+    frame: pd.DataFrame, contrasts: pd.DataFrame, tests: pd.DataFrame, captions: Mapping[str, Caption], over: str | None
+) -> list[Crosstab]:
+    """One for each variable and statistic."""
+    all_cells = records(frame)
+    positions = defaultdict(list)
+    for position, cell in enumerate(all_cells):
+        positions[cell.variable, cell.statistic].append(position)
+    own_contrasts = defaultdict(list)
+    for contrast in records(contrasts):
+        own_contrasts[contrast.variable, contrast.statistic].append(contrast)
+    own_tests = defaultdict(list)
+    for test in records(tests):
+        own_tests[test.variable, test.of].append(test)
+    return [
+        Crosstab(
+            variable=variable,
+            statistic=f"ratio to {over}" if statistic == "ratio" else statistic,
+            frame=frame.take(own),
+            is_share=statistic == "share",
+            caption=captions.get(variable, Caption()),
+            cells=[all_cells[position] for position in own],
+            contrasts=own_contrasts[variable, statistic],
+            tests=own_tests[variable, statistic],
+        )
+        for (variable, statistic), own in positions.items()
+    ]

@@ -1,22 +1,30 @@
-"""One statistic of one variable, for everybody and for the groups of one column, as a ratio of weighted sums."""
+"""A panel is one statistic of one variable, for everybody and for the groups of one banner.
+
+Each statistic is a ratio of weighted sums. A new one is a subclass of `Panel`, and a line in `number_panel`.
+"""
 
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError
-from shiftkit.data.grouped import AnyMatrix, Scores, scaled
 from shiftkit.data.rows import Rows
 from shiftkit.evaluation.survey.questions import Question
+from shiftkit.evaluation.tabulation.levels import Net
+from shiftkit.variance.matrices import AnyMatrix
+from shiftkit.variance.scores import Scores
+from shiftkit.variance.statistic import Kind, Ratios, Sums
 
 OF_LEVELS = ("mean", "share", "total")
 """The statistics that a category has. Its mean is its shares."""
+_MOST_DENSE = 250_000  # Entries, or 2 MB: a bound on memory. Small matrices are faster dense.
 
 
 def probability_of(statistic: str) -> float | None:
@@ -32,93 +40,224 @@ def probability_of(statistic: str) -> float | None:
     return float(percent[1]) / 100
 
 
-@lru_cache(maxsize=64)
-def _by_group(coefficients: tuple[float, ...], width: int) -> AnyMatrix:
-    """Columns × everybody and the groups: this combination of the values, in the rows that count for each."""
+def number_panel(statistic: str, variable: Question, over: Question | None) -> "Panel":
+    """For a variable that is read as numbers."""
+    if statistic == "ratio":
+        return RatioPanel(statistic, variable, over=over)
+    if probability_of(statistic):
+        return QuantilePanel(statistic, variable)
+    return MeanPanel(statistic, variable)
+
+
+def by_group(coefficients: Matrix, width: int) -> AnyMatrix:
+    """From terms × lines to columns × figures: each combination of the terms, for everybody and for each group."""
+    if coefficients.size * width**2 <= _MOST_DENSE:
+        return np.kron(coefficients, np.column_stack([np.ones(width), np.eye(width, width - 1)]))
     members = sparse.hstack([np.ones((width, 1)), sparse.eye_array(width, width - 1)])
-    return sparse.csc_array(sparse.kron(np.array(coefficients, float)[:, None], members, format="csc"))
+    return sparse.csc_array(sparse.kron(sparse.csc_array(coefficients), members, format="csc"))
 
 
-class Forms(NamedTuple):
-    """Columns × figures: a figure is the ratio of two combinations of the weighted sums."""
+@dataclass(eq=False)
+class Panel(Ratios):
+    """Its figures go line by line, as a crosstab's do: on each, everybody's and then each group's.
 
-    top: AnyMatrix
-    bottom: AnyMatrix
-
-
-@dataclass(frozen=True)
-class Panel:
-    """Its figures go level by level: for each, everybody's and then each group's.
-
-    Its columns go by group too, the last group being the rows that have none.
+    Its columns go term by term: for each, the groups and then the rows that have none.
     """
 
     statistic: str
     variable: Question
     by: Question | None = None
-    over: Question | None = None
-    cuts: Vector | None = None
-    """For a quantile: everybody's, and each group's. The ratio is then the share at or below them."""
+    unit: float | None = None
+
+    is_compared: ClassVar[bool] = True
+    """Whether its groups get letters."""
+
+    def __post_init__(self) -> None:
+        self.base_of_figure = np.arange(self.n_figures) % self.width
+        self.bases, self.numerators, self.denominators = self._matrices()
+
+    @abstractmethod
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        """The bases, the numerators and the denominators."""
 
     @property
+    def questions(self) -> list[Question]:
+        """All that it reads."""
+        return [self.variable, self.by] if self.by else [self.variable]
+
+    @cached_property
+    def lines(self) -> Sequence[str | None]:
+        return [None]
+
+    @cached_property
     def groups(self) -> Sequence[str]:
         return (self.by and self.by.levels) or ()
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.groups) + 1
 
     @property
-    def n_levels(self) -> int:
-        return len(self.variable.levels or [None])
+    def n_figures(self) -> int:
+        return len(self.lines) * self.width
 
     def group_codes(self, block: Rows) -> Array:
         return self.by.read(block) if self.by else np.zeros(len(block), np.intp)
 
+    def _scores(self, groups: Array, values: Sequence[Vector], missing: Array) -> Scores:
+        """The first term is ones, which add up the weight of those who answered."""
+        if missing.any():
+            groups = np.where(missing, self.width, groups)
+            values = [np.where(missing, 0, each) for each in values]
+        return Scores(groups, self.width, [None, *values])
+
+    def _combination(self, *coefficients: float) -> AnyMatrix:
+        return by_group(np.array(coefficients, float)[:, None], self.width)
+
+
+@dataclass(eq=False)
+class MeanPanel(Panel):
+    """A mean or a total."""
+
     def scores(self, block: Rows) -> Scores:
-        """The first of the values are ones, which add up the weight of those who answered."""
-        answers, groups, width = self.variable.read(block), self.group_codes(block), self.width
-        if self.variable.levels is not None:
-            return Scores(np.minimum(answers * width + groups, self.n_levels * width), self.n_levels * width, [None])
-        if self.over:
-            values = [answers, self.over.read(block)]
-        elif self.cuts is not None:
-            values = [(answers <= cut) * 1.0 for cut in (np.r_[self.cuts[1:], 0][groups], self.cuts[0])]
-        else:
-            values = [answers - self.variable.pivot]
-        if (gaps := np.isnan(answers + values[1] if self.over else answers)).any():
-            groups, values = np.where(gaps, width, groups), [np.where(gaps, 0, each) for each in values]
-        return Scores(groups, width, [None, *values])
+        answers = self.variable.read(block)
+        return self._scores(self.group_codes(block), [answers - self.variable.pivot], np.isnan(answers))
 
-    def _by_group(self, *coefficients: float) -> AnyMatrix:
-        return _by_group(coefficients, self.width)
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        bases = self._combination(1, 0)
+        return bases, self._combination(self.variable.pivot, 1), bases
+
+    def kind(self, sums: Sums) -> Kind:
+        """The sample that showed only 0 and 1 may have missed another value. The sums have seen every row."""
+        own = slice(self.width, None)
+        if self.variable.is_binary and np.allclose(sums.weighted[own], sums.products.diagonal()[own], 1e-12, 0):
+            return "count" if self.statistic == "total" else "proportion"
+        return "amount"
+
+
+@dataclass(eq=False)
+class RatioPanel(Panel):
+    """One total over another, in the rows that have both."""
+
+    over: Question | None = None
+
+    @property
+    def questions(self) -> list[Question]:
+        assert self.over
+        return [*super().questions, self.over]
+
+    def scores(self, block: Rows) -> Scores:
+        assert self.over
+        above = self.variable.read(block)
+        below = self.over.read(block)
+        return self._scores(self.group_codes(block), [above, below], np.isnan(above + below))
+
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        return self._combination(1, 0, 0), self._combination(0, 1, 0), self._combination(0, 0, 1)
+
+
+@dataclass(eq=False)
+class QuantilePanel(Panel):
+    """Its ratios are the shares at or below the quantiles, whose errors give the quantiles' own."""
+
+    cuts: Vector | None = None
+    """Everybody's quantile, and each group's."""
+
+    is_compared: ClassVar[bool] = False  # With ties, a quantile's standard error is too rough for a test.
+
+    def scores(self, block: Rows) -> Scores:
+        assert self.cuts is not None
+        answers = self.variable.read(block)
+        groups = self.group_codes(block)
+        below_own = answers <= np.append(self.cuts[1:], 0)[groups]
+        below_everybodys = answers <= self.cuts[0]
+        return self._scores(groups, [below_own * 1.0, below_everybodys * 1.0], np.isnan(answers))
+
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        bases = self._combination(1, 0, 0)
+        is_everybody = self.base_of_figure == 0
+        numerators = self._combination(0, 0, 1) * is_everybody + self._combination(0, 1, 0) * ~is_everybody
+        return bases, numerators, bases
+
+    def kind(self, sums: Sums) -> Kind:
+        return "coefficient"
+
+
+class Partition(NamedTuple):
+    """Each answer's share is a combination of the shares on a panel's lines, plus a constant."""
+
+    coefficients: Matrix
+    """Lines × answers."""
+    constants: Vector
+
+
+@dataclass(eq=False)
+class CategoryPanel(Panel):
+    """Shares or counts, of each level and then of each net."""
+
+    nets: tuple[Net, ...] = ()
+
+    @property
+    def levels(self) -> Sequence[str]:
+        return self.variable.levels or ()
 
     @cached_property
-    def bases(self) -> AnyMatrix:
-        """Columns × everybody and the groups: the weight of those who answered."""
-        if self.variable.levels is not None:
-            return self._by_group(*[1] * self.n_levels)
-        return self._by_group(1, 0, 0) if self.over or self.cuts is not None else self._by_group(1, 0)
+    def lines(self) -> Sequence[str | None]:
+        return [*self.levels, *(name for name, _ in self.nets)]
 
-    @cached_property
-    def forms(self) -> Forms:
-        if self.variable.levels is not None:
-            tops = sparse.block_diag([self._by_group(1)] * self.n_levels, "csc")
-            return Forms(tops, sparse.hstack([self.bases] * self.n_levels, "csc"))
-        if self.over:
-            return Forms(self._by_group(0, 1, 0), self._by_group(0, 0, 1))
-        if self.cuts is None:
-            return Forms(self.variable.pivot * self.bases + self._by_group(0, 1), self.bases)
-        everybody, groups = self._by_group(0, 0, 1)[:, :1], self._by_group(0, 1, 0)[:, 1:]
-        return Forms(sparse.hstack([everybody, groups], "csc"), self.bases)
+    def kind(self, sums: Sums) -> Kind:
+        return "count" if self.statistic == "total" else "proportion"
 
-    def ratios(self, sums: Array) -> Array:
-        """From the weighted sums, or from a row of them for each replicate. NaN where nobody answered."""
-        top, bottom = (sums @ form for form in self.forms)
-        return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
+    @abstractmethod
+    def partitions(self) -> dict[str | None, Partition]:
+        """Each way to sort the base into answers that exclude each other."""
 
-    def slopes(self, sums: Vector) -> AnyMatrix:
-        """Columns × figures: each ratio's derivative by each sum."""
-        top, bottom = (form.T for form in self.forms)
-        sizes = bottom @ sums
-        return scaled(top - scaled(bottom, np.nan_to_num(self.ratios(sums))), 1 / np.where(sizes, sizes, np.inf)).T
+
+@dataclass(eq=False)
+class LevelPanel(CategoryPanel):
+    """Each row gives one answer. The terms are the levels."""
+
+    def scores(self, block: Rows) -> Scores:
+        n_columns = len(self.levels) * self.width
+        codes = self.variable.read(block) * self.width + self.group_codes(block)
+        return Scores(np.minimum(codes, n_columns), n_columns, [None])
+
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        return _level_matrices(len(self.levels), tuple(members for _, members in self.nets), self.width)
+
+    def partitions(self) -> dict[str | None, Partition]:
+        return {None: Partition(np.eye(len(self.lines), len(self.levels)), np.zeros(len(self.levels)))}
+
+
+@lru_cache(maxsize=64)  # The questions of a book come in a few shapes.
+def _level_matrices(
+    n_levels: int, nets: tuple[tuple[int, ...], ...], width: int
+) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+    lines = np.eye(n_levels, n_levels + len(nets), dtype=np.int8)
+    for line, members in enumerate(nets, n_levels):
+        lines[list(members), line] = 1
+    return by_group(np.ones((n_levels, 1)), width), by_group(lines, width), by_group(np.ones_like(lines), width)
+
+
+@dataclass(eq=False)
+class ChoicePanel(CategoryPanel):
+    """A row may give several answers. The terms are the base, and then each line."""
+
+    def scores(self, block: Rows) -> Scores:
+        chosen = self.variable.read(block)
+        outside = chosen[:, 0] == self.variable.no_answer
+        return self._scores(self.group_codes(block), list(chosen.T.astype(np.float64, order="C")), outside)
+
+    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
+        terms = np.eye(1 + len(self.lines))
+        base = terms[:, :1]
+        denominators = base.repeat(len(self.lines), axis=1)
+        return by_group(base, self.width), by_group(terms[:, 1:], self.width), by_group(denominators, self.width)
+
+    def partitions(self) -> dict[str | None, Partition]:
+        """For each answer, those who chose it and the rest."""
+        lines = np.eye(len(self.levels), len(self.lines))
+        return {
+            level: Partition(np.column_stack([line, -line]), np.array([0.0, 1.0]))
+            for level, line in zip(self.levels, lines, strict=True)
+        }

@@ -1,16 +1,18 @@
 """Exact weighted quantiles by group, in two passes and bounded memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Matrix, Vector
-from shiftkit.data.numbers import to_numbers
+from shiftkit.data.encoding import Encoder
 from shiftkit.data.rows import Rows
+from shiftkit.data.tables import MemoryTable
 from shiftkit.evaluation.tabulation.panels import Panel
-from shiftkit.targets.adjustment import beside
+from shiftkit.variance.blocks import weights_of
 
 _BINS = 2_000  # Only the values in a quantile's own bin are ever held.
 _ROUNDING = 1e-12  # Of a running sum of weights.
@@ -20,9 +22,9 @@ class Distributions:
     """The weight in each bin of each panel's variable, for everybody and for each group."""
 
     def __init__(self, rows: Rows, panels: Sequence[Panel], sample: pd.DataFrame) -> None:
-        self.rows, self.panels = rows, panels
-        ordered = (np.sort(to_numbers(sample[panel.variable.name])) for panel in panels)
-        self.edges = [np.unique(values[~np.isnan(values)][:: len(values) // _BINS + 1]) for values in ordered]
+        self.rows = rows
+        self.panels = panels
+        self.edges = [_edges(panel, sample) for panel in panels]
         by_group = rows.sum(partial(_histograms, panels, self.edges))
         self.running = [np.vstack([each.sum(axis=0), each[:-1]]).cumsum(axis=1) for each in by_group]
 
@@ -44,15 +46,25 @@ class Distributions:
         return [_picked(*each) for each in zip(held, self.running, goals, bins, strict=True)]
 
 
+def _edges(panel: Panel, sample: pd.DataFrame) -> Vector:
+    """Of bins that hold about as many of the sample's rows each. No result hangs on them."""
+    values = replace(panel.variable, where=None).read(Rows(MemoryTable(sample), Encoder([])))
+    values = np.sort(values[~np.isnan(values)])
+    return np.unique(values[:: len(values) // _BINS + 1])
+
+
 def _placed(panel: Panel, edges: Vector, block: Rows) -> tuple[Array, ...]:
-    values, weights = panel.variable.read(block), beside(block)
+    """The group, bin, value and weight of each row that counts."""
+    values = panel.variable.read(block)
+    weights = weights_of(block)
     kept = (weights > 0) & ~np.isnan(values)
     return panel.group_codes(block)[kept], np.searchsorted(edges, values[kept]), values[kept], weights[kept]
 
 
 def _histograms(panels: Sequence[Panel], all_edges: Sequence[Vector], block: Rows) -> tuple[Matrix, ...]:
     def histogram(panel: Panel, edges: Vector) -> Matrix:
-        (groups, bins, _, weights), size = _placed(panel, edges, block), len(edges) + 1
+        groups, bins, _, weights = _placed(panel, edges, block)
+        size = len(edges) + 1
         return np.asarray(np.bincount(groups * size + bins, weights, panel.width * size), float).reshape(-1, size)
 
     return tuple(map(histogram, panels, all_edges))

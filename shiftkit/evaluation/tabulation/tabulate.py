@@ -1,28 +1,29 @@
 """`tabulate`: many variables by many groups, from one weighing."""
 
-import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
+from shiftkit.base.errors import ShiftkitError, flag, suggestion, warn
 from shiftkit.data.tables import as_table
-from shiftkit.data.text import TEXT
-from shiftkit.evaluation.survey.questions import Question, Questionnaire
-from shiftkit.evaluation.survey.survey import Survey, Variance, columns_named, surveyed
-from shiftkit.evaluation.tabulation.cells import Cells, cells_of
-from shiftkit.evaluation.tabulation.panels import OF_LEVELS, Panel, probability_of
+from shiftkit.evaluation.analysis import Analysis, warn_of_unused_labels, weights_for
+from shiftkit.evaluation.survey.questions import Questionnaire
+from shiftkit.evaluation.tabulation.cells import cells_of
+from shiftkit.evaluation.tabulation.contrasts import contrasts_of
+from shiftkit.evaluation.tabulation.frames import frame_of, warn_of_thin_bases
+from shiftkit.evaluation.tabulation.independence import Test, tests_of
+from shiftkit.evaluation.tabulation.options import TableOptions
+from shiftkit.evaluation.tabulation.planning import Plan, plan_of
+from shiftkit.evaluation.tabulation.request import Request
 from shiftkit.evaluation.tabulation.result import Tables
-from shiftkit.problem.recipes import recipe_of
+from shiftkit.problem.columns import named
+from shiftkit.problem.recipes import argument
 from shiftkit.problem.settings import Names, Settings, takes
-from shiftkit.targets.intervals import UNSEEN_NOISE
 from shiftkit.targets.target import Target
-from shiftkit.targets.two_samples import FEW_ROWS
-
-_MOST_CELLS = 20_000
-"""Levels × groups in one crosstab. Nobody reads more, and the work grows with their square."""
+from shiftkit.variance.engine import FEW_ROWS
+from shiftkit.weighing.result import Weights
 
 
 @takes(Settings)
@@ -35,6 +36,16 @@ def tabulate(
     over: str | None = None,
     variance: str = "linearised",
     *,
+    where: Any = None,
+    base: str | None = None,
+    nets: Mapping[str, Mapping[str, Any]] | None = None,
+    multiple: Mapping[str, Any] | None = None,
+    order: Mapping[str, Sequence[Any]] | None = None,
+    scores: Mapping[str, Mapping[Any, float]] | None = None,
+    leads: Mapping[str, Sequence[Any]] | None = None,
+    differences: Mapping[str, Sequence[Any]] | None = None,
+    wording: Mapping[str, str] | None = None,
+    title: str | None = None,
     weights: Any = "auto",
     sample_weight: Any = None,
     y: Any = None,
@@ -42,112 +53,176 @@ def tabulate(
     replicate_count: int | None = None,
     replicate_weights: Any = None,
     replicate_scale: Any = None,
+    replicate_centre: str | None = None,
+    outcome_model: Any = None,
     level: float = 0.95,
     min_rows: float = FEW_ROWS,
     random_state: Any = 0,
     n_jobs: int | None = None,
     **settings: Unpack[Settings],
 ) -> Tables:
-    """A number's mean or a category's shares, for everybody and for the groups of each column in `by`.
+    """Give a number's mean or a category's shares, for everybody and by groups, with standard errors and tests.
 
-    `statistic` may also be total, ratio (to the column `over`), median, a percentile such as p25, or several.
-    Totals are for a `population` of that size; left out, it comes from the figures or the design weights.
-    `variance` may be jackknife or bootstrap, which fit the weights anew in up to `replicate_count` replicates.
-    `replicate_weights` names columns that came with the rows, as in "repwt*", and `replicate_scale` multiplies
-    their squared deviations. Figures on fewer than `min_rows` effective rows are marked. `y` is the label for
-    weights that need one. `weigh` describes the other options.
+    Parameters
+    ----------
+    variables : str or list of str
+        The columns to tabulate, and any names from `multiple`.
+    by : str or list of str, optional
+        The banners: columns whose levels are the groups. "sex*age" crosses two.
+    statistic : str or list of str, default "mean"
+        "mean" (for a category, its shares), "share", "total", "ratio", "median", or a percentile such as "p25".
+        Each variable gets those that it has. With both "share" and "mean", value labels get the mean of their codes.
+    over : str, optional
+        The denominator of a ratio.
+    where : str, list of str or array of bool, optional
+        A filter, which applies after weighting: conditions such as "likely=yes", "party=Dem|Rep" or "age>=65".
+    base : str, optional
+        What the tables call those who pass the filter, such as "likely voters".
+    nets : dict, optional
+        For each variable, sets of its levels to show as one: ``{"q1": {"Approve": ["Strongly", "Somewhat"]}}``.
+    multiple : dict, optional
+        Questions with several answers. Each has a list of columns, a pattern such as "q5_*", or the separator
+        between the answers in its own column. A dict may give "columns" or "separator" with "chosen", the value
+        that marks an answer, and "base": "chose" (those who chose anything; the default) or "answered".
+    order : dict, optional
+        For each variable or column of groups, its levels in the order to show them. Those without rows are kept.
+    scores : dict, optional
+        For each variable, the number that each level stands for. Their mean then stands under the shares. A level
+        that is left out, such as "Don't know", is left out of the mean.
+    leads : dict, optional
+        For each variable, two levels or nets whose difference is added to its table, or a list of such pairs.
+    differences : dict, optional
+        For each banner, two groups whose difference is added to every table, or a list of such pairs.
+    wording : dict, optional
+        The wording of each question or banner. That of an SPSS, Stata, SAS or R file is used without it.
+    title : str, optional
+        For the workbook and the page.
+    y : str or array-like, optional
+        The label, for weights that need one.
+    population : float, optional
+        The size of the population, for totals. By default it comes from the figures or the design weights.
+    outcome_model : str, estimator or None, default None
+        With target rows: a learner, or "auto", whose predictions for them correct the figures. It takes no quantiles.
+    level : float, default 0.95
+        The level of the intervals. Letters are at one minus that.
+    min_rows : float, default 30
+        Figures on fewer effective rows are marked as having a low base.
 
+    Returns
+    -------
+    Tables
+        With `frame`, `tests` and `contrasts`; `lead` and `difference`; `write` and `report`.
+
+    Examples
+    --------
     >>> rows = {"vote": ["yes", "no", "yes", None], "weight": [1, 1, 2, 5]}
     >>> tabulate(rows, ["vote"], sample_weight="weight").frame[["level", "value", "rows"]].to_numpy().tolist()
     [['no', 0.25, 3], ['yes', 0.75, 3]]
     """
-    table, statistics = as_table(X, "the source"), [statistic] if isinstance(statistic, str) else list(statistic)
-    names, banners = columns_named(variables, table, "the variables"), columns_named(by, table, "by")
-    _check(names, statistics, over, min_rows)
-    how, below = (
-        Variance(variance, replicate_count, replicate_weights, replicate_scale, level),
-        over and table.find(over),
+    options = TableOptions(
+        statistic=statistic,
+        over=over,
+        where=where,
+        base=base,
+        nets=nets,
+        multiple=multiple,
+        order=order,
+        scores=scores,
+        leads=leads,
+        differences=differences,
+        wording=wording,
+        title=title,
+        population=population,
+        min_rows=min_rows,
+        level=level,
+        outcome_model=outcome_model,
+        variance=variance,
+        replicate_count=replicate_count,
+        replicate_weights=replicate_weights,
+        replicate_scale=replicate_scale,
+        replicate_centre=replicate_centre,
     )
+    table = as_table(X, "the source")
+    request = Request.of(table, variables, by, options)
     shared: dict[str, Any] = {"sample_weight": sample_weight, "random_state": random_state, "n_jobs": n_jobs}
-    asked = [*names, *banners, *([below] if below else [])]
-    with surveyed(table, asked, y, target, weights, how, population=population, **shared, **settings) as survey:
-        panels = _panels(survey.questionnaire, names, banners, list(dict.fromkeys(statistics)), below)
-        survey.weigh(list({each for panel in panels for each in (panel.variable, panel.by, panel.over) if each}))
-        cells = cells_of(survey, panels)
-        frame = _frame(cells, survey, min_rows)
-        if "total" in statistics and not survey.population.origin:
+    fitted = weights_for(
+        table,
+        target,
+        asked=request.columns,
+        y=y,
+        weights=weights,
+        replicate_weights=replicate_weights,
+        **shared,
+        **settings,
+    )
+    return _tables(fitted, request, options)
+
+
+def tables_of(weights: Weights, variables: Names, by: Names = None, **given: Any) -> Tables:
+    """`Weights.tabulate`."""
+    known = [field.name for field in fields(TableOptions)]
+    for name in given.keys() - set(known):
+        raise ShiftkitError(f'Tables of fitted weights take no option "{name}". {suggestion(name, known)}')
+    options = TableOptions(**given)
+    return _tables(weights, Request.of(weights.problem.table, variables, by, options), options)
+
+
+def _tables(weights: Weights, request: Request, options: TableOptions) -> Tables:
+    problem = weights.problem
+    with weights.answering() as warnings:
+        request.warn_of_unused()
+        categorical = named(problem.settings.get("categorical"), problem.table)
+        questionnaire = Questionnaire(problem.table, request.columns, categorical)
+        plan = plan_of(request, questionnaire, problem.n_jobs)
+        analysis = Analysis.of(
+            weights,
+            options.standard_errors(),
+            level=options.level,
+            population=options.population,
+            outcome_model=options.outcome_model,
+            columns=request.columns,
+        )
+        warn_of_unused_labels(weights)
+        if analysis.rows.in_memory:
+            analysis = _with_answers(analysis, plan, request)
+        cells = cells_of(analysis, plan.panels, questionnaire.sample)
+        warn_of_thin_bases(cells, analysis)
+        population = analysis.population if "total" in request.statistics else None
+        if population and not population.origin:
             warn(
-                f"Nothing gives the size of the population, so totals are for {survey.population.size:,.0f} people, "
+                f"Nothing gives the size of the population, so totals are for {population.size:,.0f} people, "
                 f"as many as the source has rows. Give it with {flag('population')}."
             )
-    options: dict[str, Any] = {
-        "by": banners or None,
-        "statistic": None if statistic == "mean" else statistic,
-        "over": below,
-    }
-    options |= {"population": population, "min_rows": None if min_rows == FEW_ROWS else min_rows, **how.options()}
-    recipe = recipe_of("tabulate", survey.problem, weights=survey.weights.name, **options)
-    recipe["arguments"] = f"X, {names!r}, {recipe['target']['call']}" + ", y=y" * (y is not None)
-    totals = survey.population if "total" in statistics else None
-    return Tables(frame, level, min_rows, survey.method, totals, survey.weights, recipe, survey.problem.warnings, cells)
+        tests = [test for each in cells for test in tests_of(each, options.min_rows)]
+        return Tables(
+            frame=frame_of(cells, plan.banners, analysis, options.min_rows),
+            level=options.level,
+            min_rows=options.min_rows,
+            method=analysis.method,
+            population=population,
+            weights=weights,
+            recipe=_with_arguments(analysis.recipe("tabulate", **request.recipe(), **options.recipe()), request),
+            warnings=warnings,
+            _cells=cells,
+            tests=pd.DataFrame(tests, columns=list(Test._fields)),
+            contrasts=contrasts_of(cells, request.leads, request.differences, options.level, options.min_rows),
+            captions=plan.captions,
+            base=request.base,
+            title=options.title or "",
+        )
 
 
-def _check(names: Sequence[str], statistics: Sequence[str], over: str | None, min_rows: float) -> None:
-    if not (names and statistics):
-        raise ShiftkitError(f"Name at least one {'statistic' if names else 'variable'} to tabulate.")
-    for statistic in statistics:
-        probability_of(statistic)
-    if ("ratio" in statistics) != (over is not None):
-        raise ShiftkitError(f'The statistic "ratio" and its denominator, {flag("over")}, go together.')
-    if not (isinstance(min_rows, numbers.Real) and min_rows >= 0):
-        raise ShiftkitError(f"{flag('min-rows')} must be a number of at least 0, not {min_rows}.")
+def _with_answers(analysis: Analysis, plan: Plan, request: Request) -> Analysis:
+    """Rows in memory are read once, and then carry the answers from before the filter, and the filter."""
+    questions = {question.key: question for panel in plan.panels for question in panel.questions}
+    answers = {key: replace(question, where=None).read(analysis.rows) for key, question in questions.items()}
+    if request.where:
+        answers[request.where.key] = request.where.inside(analysis.rows)
+    return analysis.carrying(answers)
 
 
-def _panels(
-    form: Questionnaire, names: Sequence[str], banners: Sequence[str], statistics: Sequence[str], over: str | None
-) -> list[Panel]:
-    """Each variable gets those of the statistics that it has."""
-    wanted: dict[tuple[str, str], bool] = {}
-    for name in names:
-        own = [each for each in statistics if each in OF_LEVELS or form.has_numbers(name)]
-        if not own:
-            raise ShiftkitError(f'"{name}" holds categories, which have shares and totals but no {statistics[0]}.')
-        for each in own:
-            as_levels = each == "share" or (each in OF_LEVELS and form.holds_levels(name))
-            wanted[name, "mean" if each == "share" and form.holds_levels(name) else each] = as_levels
-    if over and not form.has_numbers(over):
-        raise ShiftkitError(f'"{over}" holds categories, and so cannot be the denominator of a ratio.')
-    levels = form.as_levels([*banners, *(name for (name, _), as_levels in wanted.items() if as_levels)])
-    panels, groups = [], [levels.get(name) for name in banners] or [None]
-    for (name, statistic), as_levels in wanted.items():
-        variable = levels[name] if as_levels and levels[name].levels else form.as_numbers(name)
-        below = Question(over) if over and statistic == "ratio" else None
-        panels += [Panel(statistic, variable, by, below) for by in groups]
-    for panel in panels:
-        if panel.by and panel.n_levels * panel.width > _MOST_CELLS:
-            raise ShiftkitError(
-                f'"{panel.variable.name}" by "{panel.by.name}" has {panel.n_levels * panel.width:,} cells, and the '
-                f"limit is {_MOST_CELLS:,}. Group their levels."
-            )
-    return panels
-
-
-def _frame(cells: Sequence[Cells], survey: Survey, min_rows: float) -> pd.DataFrame:
-    """Variable by variable and level by level, with everybody first."""
-    parts = []
-    for each in cells:
-        part, unseen, panel = each.frame(survey.level), each.figures.freedom[1], each.panel
-        part["few_rows"] = unseen | (part["effective_rows"] < min_rows * (1 - 1e-9))
-        parts.append(part.assign(place=np.arange(len(part)) // panel.width))
-        if not part["rows"].any():
-            warn(f'Nobody with any weight answered "{panel.variable.name}".')
-        if survey.problem.sampling.clusters is not None and len(blind := part[unseen & (part["rows"] > 1)]):
-            groups = blind["group"].fillna("everybody").unique()
-            warn(f'The figure of "{panel.variable.name}" for {listing(groups, 4)} {UNSEEN_NOISE}')
-    for by in dict.fromkeys(each.panel.by for each in cells):
-        if by and (lacking := survey.rows.sum(lambda block, by=by: np.sum(by.read(block) == len(by.levels)))):  # type: ignore[misc]
-            warn(f'"{by.name}" is missing in {counted(int(lacking), "row")}, which count for everybody and no group.')
-    frame = pd.concat(parts, ignore_index=True).drop_duplicates(["variable", "statistic", "level", "by", "group"])
-    frame["table"] = frame.groupby(["variable", "statistic"], sort=False).ngroup()
-    frame = frame.sort_values(["table", "place"], kind="stable", ignore_index=True).drop(columns=["table", "place"])
-    return frame.astype(dict.fromkeys(["level", "group", "by"], TEXT))
+def _with_arguments(recipe: dict[str, Any], request: Request) -> dict[str, Any]:
+    arguments = f"X, {request.variables!r}, {recipe['target']['call']}"
+    if recipe["label"]:
+        arguments += f", y={argument(recipe['label'] if recipe['label_is_column'] else None, 'y')}"
+    return recipe | {"arguments": arguments}
