@@ -17,20 +17,26 @@ _files: WeakSet[mmap.mmap] = WeakSet()
 
 def gathered(pieces: Iterable[Array], n_rows: int) -> Array:
     """Pieces of one type, end to end. Several that are long together are read-only, and on disk."""
-    first = next(pieces := iter(pieces))
-    if len(first) == n_rows or n_rows <= HELD_ROWS:
-        return first if len(first) == n_rows else np.concatenate([first, *pieces])
+    pieces = iter(pieces)
+    first = next(pieces)
+    if len(first) == n_rows:
+        return first
+    if n_rows <= HELD_ROWS:
+        return np.concatenate([first, *pieces])
     with tempfile.TemporaryFile() as file:
         first.tofile(file)
         for piece in pieces:
             piece.tofile(file)
-        _files.add(mapped := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        _files.add(mapped)
     return np.frombuffer(mapped, first.dtype)
 
 
 def release() -> None:
     """Give back the memory of whatever has been read from such files. It is read again when it is needed."""
-    for mapped in list(_files) if hasattr(mmap, "MADV_DONTNEED") else ():
+    if not hasattr(mmap, "MADV_DONTNEED"):  # Windows has no such call.
+        return
+    for mapped in list(_files):
         mapped.madvise(mmap.MADV_DONTNEED)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,34 +56,59 @@ def draw(blocks: Iterable[Grouped], most: int, seed: int, most_each: int | None 
 
     Each row gets a random key, and each group keeps its lowest.
     """
-    rng, known, start = np.random.default_rng(seed), dict[Hashable, int](), 0
-    sizes, ceilings, held = np.zeros(0, np.intp), np.zeros(0), list[tuple[Array, ...]]()
-
-    def pruned() -> tuple[Array, ...]:
-        positions, codes, keys = map(np.concatenate, zip(*held, strict=True))
-        each = min(_equal_share(sizes, most), most_each or most)
-        for code in np.flatnonzero(np.bincount(codes) > each):
-            ceilings[code] = np.partition(keys[codes == code], each)[each]
-        kept = keys < ceilings[codes]
-        return positions[kept], codes[kept], keys[kept]
-
+    rng = np.random.default_rng(seed)
+    reservoir = _Reservoir(most, most_each or most)
+    known: dict[Hashable, int] = {}
     for codes, groups in blocks:
-        codes = np.array([known.setdefault(group, len(known)) for group in groups], np.intp)[codes]
-        ceilings = np.r_[ceilings, np.ones(new := len(known) - len(sizes))]
-        sizes = np.r_[sizes, np.zeros(new, np.intp)] + np.bincount(codes, minlength=len(known))
-        kept = np.flatnonzero((keys := rng.random(len(codes))) < ceilings[codes])
-        held.append((start + kept, codes[kept], keys[kept]))
-        start += len(codes)
-        if sum(len(part[0]) for part in held) > 2 * most:
-            held = [pruned()]
-    positions, codes, _ = pruned()
-    return Drawn(positions, codes, list(known), sizes)
+        lasting_codes = np.array([known.setdefault(group, len(known)) for group in groups], np.intp)
+        reservoir.add(lasting_codes[codes], rng.random(len(codes)), len(known))
+    kept = reservoir.pruned()
+    return Drawn(positions=kept.positions, codes=kept.codes, groups=list(known), sizes=reservoir.sizes)
+
+
+class _Candidates(NamedTuple):
+    positions: Array
+    codes: Array
+    keys: Vector
+
+
+class _Reservoir:
+    """The rows so far whose keys may still be among the lowest of their group."""
+
+    def __init__(self, most: int, most_each: int) -> None:
+        self.most = most
+        self.most_each = most_each
+        self.sizes: Array = np.zeros(0, np.intp)
+        self.ceilings: Vector = np.zeros(0)
+        """For each group, the key from which a row cannot be drawn any more."""
+        self.candidates: list[_Candidates] = []
+
+    def add(self, codes: Array, keys: Vector, n_groups: int) -> None:
+        start = self.sizes.sum()
+        n_new = n_groups - len(self.sizes)
+        self.ceilings = np.r_[self.ceilings, np.ones(n_new)]
+        self.sizes = np.r_[self.sizes, np.zeros(n_new, np.intp)] + np.bincount(codes, minlength=n_groups)
+        kept = np.flatnonzero(keys < self.ceilings[codes])
+        self.candidates.append(_Candidates(start + kept, codes[kept], keys[kept]))
+        if sum(len(each.positions) for each in self.candidates) > 2 * self.most:
+            self.candidates = [self.pruned()]
+
+    def pruned(self) -> _Candidates:
+        """Lower each group's ceiling to its share of the rows, and give the rows under it."""
+        positions, codes, keys = map(np.concatenate, zip(*self.candidates, strict=True))
+        share = min(_equal_share(self.sizes, self.most), self.most_each)
+        for code in np.flatnonzero(np.bincount(codes) > share):
+            self.ceilings[code] = np.partition(keys[codes == code], share)[share]
+        is_kept = keys < self.ceilings[codes]
+        return _Candidates(positions[is_kept], codes[is_kept], keys[is_kept])
 
 
 def _equal_share(sizes: Array, most: int) -> int:
     """The largest cap on a group at which all together have at most so many rows."""
     ordered = np.sort(sizes)
-    return max(int(((most - (ordered.cumsum() - ordered)) // np.arange(len(sizes), 0, -1)).max()), 1)
+    left_by_smaller = most - (ordered.cumsum() - ordered)
+    n_sharing = np.arange(len(sizes), 0, -1)
+    return max(int((left_by_smaller // n_sharing).max()), 1)
 
 
 def thinned(sampling: Sampling, positions: Array, stands_for: Vector | None = None) -> Sampling:
