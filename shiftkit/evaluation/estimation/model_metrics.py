@@ -131,6 +131,7 @@ class ModelMetric(HeldQuantity):
             varies=varies(in_source),
             in_target=mean,
             labelled_scores=None if labelled_scores is None else self._made_exact(labelled_scores),
+            linear_labelled_scores=labelled_scores,
         )
 
     def _made_exact(self, scores: Vector) -> Vector:

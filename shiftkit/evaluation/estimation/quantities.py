@@ -41,6 +41,8 @@ class Found:
     """Whether the rows' scores differ at all."""
     in_target: TargetMean
     labelled_scores: Vector | None = None
+    linear_labelled_scores: Vector | None = None
+    """For a metric: the same before they were moved to its exact value, and so comparable with the source's."""
     unanswered: int = 0
 
 
