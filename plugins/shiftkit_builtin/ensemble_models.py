@@ -1,11 +1,9 @@
-"""The estimators of the learner `ensemble`."""
+"""The estimators of the learner `ensemble`. Each imports its members when it is fitted: a stored one needs none."""
 
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from shiftkit.plugin import Array, Matrix, Vector, random_positions
 
@@ -26,6 +24,8 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: Vector, sample_weight: Vector | None = None) -> Self:
+        from sklearn.ensemble import ExtraTreesRegressor
+
         X = np.asarray(X, np.float64)
         near = X.clip(-_FAR, _FAR)
         drawn_in = _winsorised(np.asarray(y, np.float64))
@@ -69,6 +69,9 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: Array, sample_weight: Vector | None = None) -> Self:
+        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.linear_model import LogisticRegression
+
         leaf_rows = min(_LEAF_ROWS, len(X) // _LEAVES + 1)
         forest = ExtraTreesClassifier(10, min_samples_leaf=leaf_rows, max_features=0.5, random_state=self.random_state)
         self.forest_ = forest.fit(X, y, sample_weight)
@@ -85,6 +88,8 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _ridge() -> Any:
+    from sklearn.linear_model import RidgeCV
+
     return RidgeCV(np.logspace(-2, 5, 8))
 
 

@@ -12,7 +12,7 @@ from shiftkit.shifts.differences import Differences, differences_of_rows
 from shiftkit.shifts.overlap import Overlap, overlap_of_rows
 from shiftkit.targets.target import BoundTarget, Weighed
 from shiftkit.variance.adjustment import Adjustment
-from shiftkit.variance.engine import FEW_ROWS as FEW_ROWS
+from shiftkit.variance.engine import FEW_ROWS
 from shiftkit.variance.target_rows import adjustment_to_rows
 
 

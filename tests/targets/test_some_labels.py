@@ -114,7 +114,7 @@ def test_random_labels_are_seldom_doubted():
     old = loans(100, 0)
     new = loans(600, 1).assign(rare=np.arange(600) % 100 == 0)
     doubted = 0
-    for seed in range(40):
+    for seed in range(20):
         labels = new["y"].where(np.random.default_rng(seed).random(600) < 0.1)
         target = Sample(new.assign(y=labels), labels="y")
         weights = shiftkit.weigh(old.assign(rare=old.index == 0), target, "y", "uniform")

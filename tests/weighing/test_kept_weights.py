@@ -65,7 +65,7 @@ def test_the_call_in_a_report_gives_the_same_result(source, target):
         shiftkit.estimate(rows, "income", Sample(target), outcome_model=given["outcome_model"], **options),
         shiftkit.estimate(rows, "income", CENSUS, predictions="guess", metric="mae", level=0.9),
         shiftkit.regress(rows, "income", ["age"], CENSUS, variance="jackknife", replicate_count=10),
-        shiftkit.compare(source, "income", CENSUS, learners=given["learners"], combiners="weighted"),
+        shiftkit.compare(rows, "income", CENSUS, learners=given["learners"], combiners="weighted"),
     ]
     for result in results:
         again = eval(call_of(result.recipe), {"shiftkit": shiftkit, **given})
