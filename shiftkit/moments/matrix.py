@@ -212,7 +212,7 @@ class MomentMatrix:
         if not sizes or math.prod(sizes) > len(self.weights):
             return self._merged_by_hashing()
         # Counting is faster. A code runs from -1, so each digit of the key is a code plus 1.
-        key = np.zeros(len(self.weights), dtype=np.int32 if len(self.weights) < 2**31 else np.int64)
+        key: Array = np.zeros(len(self.weights), dtype=np.int32 if len(self.weights) < 2**31 else np.int64)
         for codes, size in zip(self.codes, sizes, strict=True):
             key *= size
             key += codes + 1

@@ -72,7 +72,9 @@ def _merged(table: ShareTable, recode: Recode) -> list[Figure]:
 
 def _as_broad_as_recode(figure: Figure, recode: Recode) -> Figure:
     """A nested level goes by the broadest one that the recode names."""
-    for level in figure.broader if isinstance(figure, NestedFigure) else ():
+    if not isinstance(figure, NestedFigure):
+        return figure
+    for level in figure.broader:
         broad = replace(figure, level=level, broader=())
         for name, part in broad.cell.items():
             olds = [old for olds in _levels_for(name, [part], recode).values() for old in olds]
@@ -97,7 +99,7 @@ def renaming(levels: Sequence[str], new_levels: Levels, variable: str) -> dict[s
     exact = {old: new for new, olds in new_levels.items() for old in olds}
     by_key = {level_key(new): new for new in new_levels} | {level_key(old): new for old, new in exact.items()}
     cuts = cuts_of(new_levels)
-    bands = bands_or_none(levels) or [parse_band(level) for level in levels]
+    bands: Sequence[Band | None] = bands_or_none(levels) or list(map(parse_band, levels))
 
     result = {}
     for level, band in zip(levels, bands, strict=True):

@@ -46,7 +46,7 @@ class _Margin:
     groups: tuple[Array, Array]
     variables: list[str]
 
-    def shares(self, values: Sequence[Vector]) -> list[Vector]:
+    def shares(self, values: Sequence[Vector]) -> list[Array]:
         size = max(groups.max() for groups in self.groups) + 1
         return [np.bincount(groups, values[at], size) for at, groups in zip(self.tables, self.groups, strict=True)]
 

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from shiftkit.plugin import (
+    Array,
     Matrix,
     Pooling,
     Rows,
@@ -60,7 +61,7 @@ class LabelShift(WeightEstimator):
             self.shares_ = _likeliest_shares(likelihood, shift.target.weights, before)
         self.ratios_ = self.shares_ / before
 
-    def _check_classes(self, counts: Vector) -> None:
+    def _check_classes(self, counts: Array) -> None:
         """`counts` are the rows of each class that have any weight."""
         if not 2 <= len(counts) <= _MOST_CLASSES:
             raise ShiftkitError(f"label-shift needs 2 to {_MOST_CLASSES} classes; the label has {len(counts):,}.")

@@ -24,8 +24,9 @@ def figures_of_export(frame: pd.DataFrame, variable: str | None, place: str | No
     chosen = _chosen_topic(topics_of(entries_of(frame, place)), topic, file)
     paths = [leaf.path for leaf in chosen.leaves]
     names = [name.strip() for name in variable.split("*")] if variable else []
-    if len(names) > min(map(len, paths)):
-        shallowest = " > ".join(min(paths, key=len))
+    shortest = min(paths, key=len)
+    if len(names) > len(shortest):
+        shallowest = " > ".join(shortest)
         raise ShiftkitError(
             f'"{variable}" names {len(names)} variables, but in {file} "{shallowest}" is not divided further.'
         )

@@ -20,9 +20,9 @@ _PENALTIES = (2.0, 25.0, 300.0)  # Prior standard deviations of 0.7, 0.2 and 0.0
 _RIDGE_COLUMNS = 400
 _SHAPE_COLUMNS = 24
 _MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
-_ONE_FOLD_ROWS = 6_000
-"""From here, a third of the rows sets the shares about as well as all do: see `benchmarks/stack.py folds`."""
-_AMPLE_ROWS = 20_000  # From here, a shift that a third of them leaves in doubt is too slight to matter.
+_ONE_FOLD_ROWS = 2_500
+"""On each side. From here a third of the rows sets the shares about as well as all do: see `benchmarks/stack.py folds`."""
+_AMPLE_ROWS = 20_000  # In all. From here, a shift that a third of them leaves in doubt is too slight to matter.
 _SMALL_SHARE = 0.25
 """Trees with less of the stack than this are not worth growing again on half as many rows more."""
 _LEAST_GAIN = 4.0
@@ -120,7 +120,8 @@ class Stack:
     def fit(cls, pool: Pool, seed: int, n_jobs: int | None, groups: Array | None, pooling: Pooling) -> "Stack | None":
         """None if no shift can be shown. The surer the tests are of one, the less gain on held-out rows will do."""
         n_rows = len(pool.X)
-        may_use_one_fold = n_rows > _ONE_FOLD_ROWS and groups is None
+        smaller_side = min(pool.in_target.sum(), (~pool.in_target).sum())
+        may_use_one_fold = groups is None and (n_rows > _AMPLE_ROWS or smaller_side >= _ONE_FOLD_ROWS)
         n_folds = 3 if n_rows > _MANY_ROWS or may_use_one_fold else 4
         fold = deal_folds(n_rows, n_folds, seed, pool.in_target, clusters=groups)
         if any(np.ptp(pool.in_target[fold != number].astype(int)) == 0 for number in range(fold.max() + 1)):
