@@ -81,7 +81,10 @@ def in_universe(figures: Sequence[Figure], universe: str, file: str) -> list[Fig
                 uncut.append(entry.subject)
         result += _as_given(kept, entry, universe)
     if uncut:
-        warn(f'In {file}, {listing(dict.fromkeys(uncut))} cannot be cut to "{universe}", and was used as it stands.')
+        warn(
+            f'In {file}, {listing(dict.fromkeys(uncut))} cannot be cut to "{universe}", and was used as it stands. '
+            "If it has that variable under another name, give yours with --moments VARIABLE=FILE (variable= in Python)."
+        )
     return result
 
 

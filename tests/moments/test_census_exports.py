@@ -169,6 +169,9 @@ def test_a_universe_leaves_out_cells_and_their_people(saved):
     adults = Moments.read(path, variable="sex*age", universe="age>=18")
     assert counts(adults) == {cell: n for cell, n in JOINT.items() if "Under" not in cell}
     assert Moments.read(path, variable="sex*age", universe="age<=64 & sex=male").population == 4100
+    poll = pd.DataFrame({"sex": ["Male", "Female"] * 2, "age": [30, 30, 70, 70]})
+    with pytest.raises(ShiftkitError, match=r'"age": \{"MERGED": \["Under 18 years".*--universe'):
+        shiftkit.weigh(poll, Moments.read(path, variable="sex*age"))
     with pytest.raises(ShiftkitError, match=r'"18 to 64 years".*one side of 21'):
         Moments.read(path, variable="sex*age", universe="age>=21")
 

@@ -34,18 +34,33 @@ def lone_fault(matrices: MomentMatrices) -> str | None:
     """The first figure that is out of reach whatever the others are."""
     functions = matrices.functions
     sums, bases = (part[1:] for part in matrices.sum(lambda d: (d.sums(d.weights), d.bases(d.weights))))
-    for figure, goal, excess, base in zip(functions.figures, functions.goals, sums, bases, strict=True):
+    is_empty = functions.goals + sums / np.where(bases > 0, bases, np.nan) < 1e-13
+    for figure, goal, base, has_no_rows in zip(functions.figures, functions.goals, bases, is_empty, strict=True):
         if base == 0:
             hints = functions.subgroup_warnings(matrices.rows) or ["Check its spelling, or leave it out."]
             return f'No source row has a value for "{figure.subject}". {hints[0]}'
-        if figure.statistic == "share" and goal > 0 and goal + excess / base < 1e-13:
-            name, level = next(iter(figure.cell.items()))
-            recode = json.dumps({name: {"MERGED": [level, "ANOTHER LEVEL"]}}, ensure_ascii=False)
+        if figure.statistic == "share" and goal > 0 and has_no_rows:
+            others = zip(functions.figures, is_empty, strict=True)
+            filled = [other.cell for other, empty in others if other.subject == figure.subject and not empty]
             return (
                 f'"{figure.subject}" has a share of {goal:.3g} for "{figure.level}", but no source row has that '
-                f"level. Mend its spelling, or merge it with another level by --recode, as in recode={recode} in "
-                f"Python. {NEAREST}"
+                f"level. {_advice_on_empty(figure.cell, filled)} {NEAREST}"
             )
+    return _out_of_range(matrices)
+
+
+def _advice_on_empty(cell: dict[str, str], filled: list[dict[str, str]]) -> str:
+    """Of a joint cell's levels, the one that is in the fewest cells with rows is the likeliest cause."""
+    name = min(reversed(cell), key=lambda name: sum(other.get(name) == cell[name] for other in filled))
+    recode = json.dumps({name: {"MERGED": [cell[name], "ANOTHER LEVEL"]}}, ensure_ascii=False)
+    return (
+        f"Mend its spelling, or merge it with another level by --recode (recode={recode} in Python). If such people "
+        "are no part of your target, leave them out with --universe (universe= of Moments.read)."
+    )
+
+
+def _out_of_range(matrices: MomentMatrices) -> str | None:
+    functions = matrices.functions
 
     def extremes(block: Rows) -> list[Vector]:
         columns = [term.numbers(block.frame)[block.weights > 0] for term in functions.numbers]

@@ -21,7 +21,7 @@ _RIDGE_COLUMNS = 400
 _SHAPE_COLUMNS = 24
 _MANY_ROWS = 10_000  # From here a fold's fit outlasts starting a worker.
 _ONE_FOLD_ROWS = 2_500
-"""On each side. From here a third of the rows sets the shares about as well as all do: see `benchmarks/stack.py folds`."""
+"""A side. From here a third of the rows sets the shares about as well as all do: `benchmarks/stack.py folds`."""
 _AMPLE_ROWS = 20_000  # In all. From here, a shift that a third of them leaves in doubt is too slight to matter.
 _SMALL_SHARE = 0.25
 """Trees with less of the stack than this are not worth growing again on half as many rows more."""
