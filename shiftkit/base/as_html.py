@@ -52,7 +52,7 @@ class Html:
         if self.draw is None:
             return Markup()
         caption = Markup("<figcaption>{}</figcaption>").format(plot.caption) if plot.caption else ""
-        return Markup('<figure><div class="scroll">{}</div>{}</figure>').format(self.draw(plot), caption)
+        return Markup("<figure>{}{}</figure>").format(self.draw(plot), caption)
 
     def facts(self, facts: Mapping[str, str]) -> Markup:
         if not facts:

@@ -44,5 +44,4 @@ def picture(plot: Callable[..., Axes], result: Result, description: str, **optio
     svg = buffer.getvalue().partition("<svg")[2]
     # Every plot numbers its groups from 1, and a page may hold an id only once.
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)
-    start = Markup('<svg role="img" aria-label="{}" style="--inches: {:g}"')
-    return start.format(description, figure.get_figwidth()) + Markup(svg)
+    return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(svg)

@@ -78,3 +78,32 @@ def test_the_demo_writes_its_files_and_replaces_none_unasked(cli):
     cli("demo new/folder")
     assert {path.name for path in Path("new/folder").iterdir()} == set(FILES)
     assert set(shiftkit.read("new/folder/poll.sav")["wave"]) == {"March", "June"}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "source.csv --database URL --report page.html",
+        "source.csv --database=URL --report page.html",
+        "URL",
+        "source.csv URL",
+    ],
+)
+def test_a_databases_password_is_in_no_message_and_no_report(cli, monkeypatch, words):
+    line = f"weigh {words.replace('URL', 'postgresql://ann:hunter2@db.invalid/shop')} --weights uniform"
+    monkeypatch.setattr(sys, "argv", ["shiftkit", *line.split()])
+    has_report = "--report" in words
+    assert "hunter2" not in cli(line, ok=has_report).output
+    if has_report:
+        assert "ann:***@" in Path("page.html").read_text()
+        assert "hunter2" not in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize("command", ["weigh source.csv --label income", "estimate source.csv --column income"])
+def test_the_workings_come_on_request(cli, command):
+    short, long, content = (
+        cli(f"{command} --moments moments.csv {flag}").stdout for flag in ("", "--verbose", "--json")
+    )
+    assert "moment-matching" not in short
+    assert len(short.split()) <= 130
+    assert all(text in long for text in json.loads(content)["facts"].values())

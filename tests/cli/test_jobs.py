@@ -10,6 +10,7 @@ import pytest
 import shiftkit
 from shiftkit.cli import job_file, main
 from shiftkit.demo import shoppers
+from shiftkit_builtin.weights import MomentMatching
 
 TOP = 'source = "source.csv"\nmoments = "moments.csv"\n'
 FIRST = '[[weigh]]\nlabel = "income"\noutput = "weighted.csv"\n'
@@ -122,3 +123,28 @@ def test_every_option_of_every_command_has_a_key_that_is_no_commands_name():
         keys = job_file.keys_of(command)
         assert set(keys.values()) == set(command.params)
         assert isinstance(command, click.Group) or not keys.keys() & {*main.commands, "format"}
+
+
+def test_steps_that_weigh_alike_share_one_fit(cli, monkeypatch):
+    fits = []
+    fit = MomentMatching.fit
+    monkeypatch.setattr(MomentMatching, "fit", lambda self, shift: fits.append(1) or fit(self, shift))
+    steps_of(cli, TOP + FIRST)
+    alone = len(fits)
+    others = TABLE + '[[estimate]]\ncolumn = "income"\n[[regress]]\nlabel = "income"\ncolumn = "age"\n'
+    steps_of(cli, TOP + FIRST + others)
+    assert len(fits) == 2 * alone > 0
+
+    steps = steps_of(cli, TOP + FIRST + '[[weigh]]\nlabel = "income"\nsample-weight = "age"')
+    assert steps[0]["effective_size"] != steps[1]["effective_size"]
+
+
+def test_several_sources_are_one_table_with_a_column_that_names_them(cli, source):
+    source[:100].to_csv("a.csv", index=False)
+    source[100:].to_csv("b.csv", index=False)
+    job = 'source = {May = "a.csv", June = "b.csv"}\nfile-column = "wave"\n' + TABLE + 'by = "wave"'
+    rows = steps_of(cli, job)[0]["rows"]
+    assert {row["group"]: row["rows"] for row in rows} == {None: 400, "May": 100, "June": 300}
+    line = "tabulate May=a.csv --append June=b.csv --file-column wave --column income --by wave"
+    assert json.loads(cli(f"{line} --json").stdout)["rows"] == rows
+    assert "would overwrite" in cli(f"{line} -o b.csv", ok=False).stderr

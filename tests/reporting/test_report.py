@@ -13,6 +13,9 @@ from matplotlib.figure import Figure
 
 import shiftkit
 from shiftkit import Moments, Sample, Selection, ShiftkitError, plots
+from shiftkit.base.display import Grid, Section
+from shiftkit.base.text import rounded
+from shiftkit.weighing.summary import Result
 
 ODD_NAMES = ["<script>alert(1)</script>", "$x$", r"$\bad{$", "say \"hi\" & 'bye'", "_private", "年齢"]
 FIGURES = Moments(means={"age": 42.5}, shares={"sex": {"F": 0.6, "M": 0.4}})
@@ -75,10 +78,9 @@ def test_every_kind_of_target_gives_a_page_that_stands_alone(report, X, target, 
 
 def test_a_fit_claims_no_gain_and_shows_the_hybrids_curve(report, X, y):
     plain = report(shiftkit.fit(X, y, FIGURES, learner="ols"))
-    assert "not known from this fit" in plain.sections["verdict"]
-    assert "gain" not in plain.sections
+    assert "not known from this fit" in plain.sections["gain"]
     model = shiftkit.fit(X, y, FIGURES, learner="ols", combiner="hybrid-threshold")
-    assert list(report(model).sections)[-2:] == ["gain", "reproduce"]
+    assert list(report(model).sections)[:2] == ["verdict", "gain"]
     curve, *_, chosen = plots.gain_curve(model).lines
     importance = model.weighing().source_importance
     assert chosen.get_xdata()[0] == pytest.approx(np.clip(model.combiner_.threshold_, min(importance), max(importance)))
@@ -220,3 +222,56 @@ def test_notebook_summaries_are_short_and_keep_text_as_text(tmp_path, X, y, func
     assert "script" not in page.tags
     assert all(text in page.sections["all"] for text in (result.verdict, ODD_NAMES[0], "Effective size"))
     assert len(summary) < 5000
+
+
+class Tally(Result):
+    """A kind of result that the renderers have never met."""
+
+    has_weights = False
+    verdict = "Two <b>kinds</b>."
+
+    def facts(self):
+        return {"Assumes": "No <i>more</i>", "Method": "By <u>hand</u>"}
+
+    def doubts(self):
+        return ["A <s>doubt</s>"]
+
+    def sections(self):
+        grid = Grid(["Kind", "Count"], [["[red]<script>", "12"]], numbers=[1])
+        return [
+            Section("<em>Counts</em>", [grid]),
+            Section("Balance", ["For the page."], shown="page"),
+            Section("Steps", ["In the workings."], shown="workings"),
+        ]
+
+
+def test_a_new_result_has_every_form_from_its_description_and_its_text_stays_text(report, tmp_path):
+    result = Tally()
+    short, long = repr(result), result.summary()
+    assert all(text in short for text in (result.verdict, "[red]<script>", "No <i>more</i>", "A <s>doubt</s>"))
+    assert [text in short for text in ("By <u>hand</u>", "In the workings.")] == [False, False]
+    assert [text in long for text in ("By <u>hand</u>", "In the workings.", "For the page.")] == [True, True, False]
+
+    (notebook := tmp_path / "notebook.html").write_text(f'<section id="all">{result._repr_html_()}</section>')
+    for page in (report(result), Page(notebook)):
+        text = " ".join(page.sections.values())
+        assert not page.tags & {"script", "i", "u", "s", "em"}
+        assert "details" in page.tags
+        assert all(each in text for each in (result.verdict, "[red]<script> 12", "By <u>hand</u>", "In the workings."))
+    assert list(report(result).sections) == ["verdict", "em-counts-em", "balance-2", "reproduce"]
+
+
+@pytest.mark.parametrize(
+    ("value", "standard_error", "text"),
+    [
+        (1376.2184, 11.3, "1,376"),
+        (1376.2184, 0.113, "1,376.22"),
+        (-0.0004, 0.2, "0.00"),
+        (0.0000312, 0.0000041, "0.0000312"),
+        (42.50000001, 1e-12, "42.5"),
+        (0.25, float("nan"), "0.25"),
+        (float("nan"), 1, ""),
+    ],
+)
+def test_a_figure_has_the_digits_that_its_standard_error_supports(value, standard_error, text):
+    assert rounded(value, standard_error) == text

@@ -55,5 +55,9 @@ def test_the_report_draws_its_plots_without_errors_or_requests(browser, tmp_path
             assert plot["width"] > 300 and plot["height"] > 80 and plot["marks"] > 0
             assert plot["cut"] == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.locator("summary", has_text="Workings").click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert errors == []
     assert requests == [address]
