@@ -197,14 +197,14 @@ class CrosstabSheet:
         self._next_row(_REMARK_HEIGHT)
 
     def _write_tests(self, crosstab: Crosstab) -> None:
-        results = {test.by: result_of_test(test) for test in crosstab.tests if test.level is None}
-        if not results:
-            return
         soft: dict[str, Any] = {"font_color": SOFT, "top": 4, "top_color": RULE}
-        self.sheet.text(self.row, 0, "Do the groups differ?", self.sheet.style(**soft))
-        for by, first, last in self._banner_spans():
-            self.sheet.text_across(self.row, first + 1, last + 1, results.get(by, ""), self._style(first, **soft))
-        self._next_row()
+        for answer, tests in crosstab.tests_by_answer.items():
+            name = "Do the groups differ?" if answer is None else f"Do they differ in {answer}?"
+            self.sheet.text(self.row, 0, name, self.sheet.style(text_wrap=True, **soft))
+            results = {test.by: result_of_test(test) for test in tests}
+            for by, first, last in self._banner_spans():
+                self.sheet.text_across(self.row, first + 1, last + 1, results.get(by, ""), self._style(first, **soft))
+            self._next_row(self.sheet.make_room(self.row, (name, self.side_width)))
 
 
 def _name(line: Line) -> str:

@@ -6,18 +6,19 @@ from pathlib import Path
 from shiftkit.base.text import number
 from shiftkit.evaluation.tabulation.result import Tables
 from shiftkit.strategies.registry import default_for
-from shiftkit.weighing.result import Weights
 
 _NOTABLE_IMBALANCE = 0.02  # Standard deviations: one percentage point on a share of a half.
 _MOST_NAMED = 12  # Variables: as many as a sentence can hold.
+_MOST_WORDS = 3  # In a name, as in "Age of respondent".
 _FOR_THE_ANALYST = re.compile(r"(?<!\w)--[a-z]|\w=|in Python|\b(?:link|estimator|learner|shiftkit)\b")
+_QUOTED = re.compile('"([^"]+)"')
 
 
 def method_note(tables: Tables) -> list[tuple[str, str]]:
     """Each paragraph with its heading. The page and the JSON have the workings."""
     paragraphs = [
         ("Sample", _sample(tables)),
-        ("Weighting", _weighting(tables.weights)) if tables.has_weights else ("Small areas", _SMALL_AREAS),
+        ("Weighting", _weighting(tables)) if tables.has_weights else ("Small areas", _SMALL_AREAS),
         ("Totals", _totals(tables)),
         ("Margin of error", _precision(tables)),
         ("Other errors", _OTHER_ERRORS),
@@ -55,7 +56,8 @@ def _sample(tables: Tables) -> str:
     return " ".join(sentences)
 
 
-def _weighting(weights: Weights) -> str:
+def _weighting(tables: Tables) -> str:
+    weights = tables.weights
     has_own_weights = weights.shift.source.design_weights is not None
     if not weights.target.shows_target or weights.is_equal:
         if has_own_weights:
@@ -65,15 +67,20 @@ def _weighting(weights: Weights) -> str:
         return "The results are weighted, with weights or probabilities of selection that were supplied."
 
     balance = weights.balance
-    variables = list(dict.fromkeys(balance["variable"].str.replace("*", " by ")))
-    sentences = [f"The results are weighted to the population's {_in_a_sentence(variables)}."]
+    variables = [
+        " by ".join(_short_name(tables, column) for column in variable.split("*"))
+        for variable in balance["variable"].unique()
+    ]
+    sentences = [f"The results are weighted to match the population in {_in_a_sentence(variables)}."]
     if has_own_weights:
         sentences.append("The weighting starts from the weights that came with the data.")
     options = weights.recipe["options"]
     if options.get("within"):
-        sentences.append(f"Each {options['within']} is weighted on its own.")
+        sentences.append(f"They are weighted separately for each {_short_name(tables, options['within'])}.")
     if options.get("max_weight"):
         sentences.append(f"No respondent counts more than {options['max_weight']:g} times the average.")
+    if weights.dropped:
+        sentences.append(f"{weights.dropped:,} of the respondents have no weight, and so count in no table.")
     imbalances = balance["gap_after"].abs()
     if imbalances.max() > _NOTABLE_IMBALANCE:
         worst = balance.loc[imbalances.idxmax()]
@@ -82,6 +89,12 @@ def _weighting(weights: Weights) -> str:
             f"{number(worst['after'], 3)} in the weighted sample and {number(worst['target'], 3)} in the population."
         )
     return " ".join(sentences)
+
+
+def _short_name(tables: Tables, column: str) -> str:
+    """Its wording, unless that is a whole question."""
+    wording = tables.wording_of(column)
+    return wording if len(wording.split()) <= _MOST_WORDS else column
 
 
 def _in_a_sentence(names: list[str]) -> str:
@@ -158,10 +171,25 @@ def _cautions(tables: Tables) -> list[str]:
     name = tables.weights.name if tables.has_weights else default_for("small-area-model")
     method = re.compile(rf"(?<![\w-]){re.escape(name.partition(':')[0].rpartition('/')[2])}(?![\w-])")
     uncovered = tables.weights.uncovered_notice if tables.has_weights else ""
+    unused = _unused_columns(tables)
     cautions = []
     for warning in filter(None, [uncovered, *tables.doubts()]):
-        sentences = re.split(r"(?<=[.?]) (?=[A-Z])", warning.replace(source, Path(source).name))
+        quoted = set(_QUOTED.findall(warning))
+        if quoted and quoted <= unused:
+            continue
+        text = _QUOTED.sub(lambda name: f'"{_short_name(tables, name[1])}"', warning.replace(source, Path(source).name))
+        sentences = re.split(r"(?<=[.?]) (?=[A-Z])", text)
         kept = [each for each in sentences if not (_FOR_THE_ANALYST.search(each) or method.search(each))]
         if kept and kept[0] == sentences[0]:
             cautions.append(" ".join(kept))
     return list(dict.fromkeys(cautions))
+
+
+def _unused_columns(tables: Tables) -> set[str]:
+    """Those of the source that neither the tables nor the weights read."""
+    if not tables.has_weights:
+        return set()
+    problem = tables.weights.problem
+    weighed = {column for variable in tables.weights.balance["variable"] for column in variable.split("*")}
+    used = {*weighed, *tables.columns, *problem.sampling_names.values(), *problem.estimator.reserved_columns()}
+    return set(problem.table.columns) - used

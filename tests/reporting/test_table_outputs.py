@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import shiftkit
 
 FORMULA, TAG = "=1+1", "<script>$x$"
+EXAMPLES = Path(__file__).parents[2] / "examples/polls"
 
 
 @pytest.fixture
@@ -64,7 +66,7 @@ def test_the_workbook_is_for_a_client(source, tmp_path):
     assert [cell.value for cell in line_of(sheet, "Mean")[1][:3]] == [None, None, "A"]  # Men earn more.
 
     notes = texts_of(book["Notes"])
-    assert "weighted to the population's age and sex" in notes
+    assert "weighted to match the population in age and sex" in notes
     assert "whose age is at least 20" in notes
     assert '"code" has 999' in notes
     assert not re.search(r"(?i)moment-matching|alpha|\blink\b|--|\*", " ".join(map(texts_of, book)))
@@ -146,3 +148,34 @@ def test_a_regression_goes_to_the_terminal_a_workbook_and_a_page(cli):
 def test_a_long_question_gets_the_room_that_it_needs(source, tmp_path):
     tables = shiftkit.tabulate(source, "sex", wording={"sex": "What about it? " * 15})
     assert openpyxl.load_workbook(tables.write(tmp_path / "t.xlsx"))["Tables"].row_dimensions[5].height == 45
+
+
+def run_example(cli, data, name):
+    """Without its page, which takes most of the time."""
+    shutil.copytree(data / "polls", ".", dirs_exist_ok=True)
+    Path("job.toml").write_text(re.sub("report = .*", "", (EXAMPLES / f"{name}.toml").read_text()))
+    cli("run job.toml")
+    return openpyxl.load_workbook(f"{name}.xlsx")
+
+
+def test_a_job_file_takes_pews_files_to_a_workbook(cli, data):
+    book = run_example(cli, data, "pew")
+    assert "the way Barack Obama is handling his job" in book["Contents"]["B4"].value
+    cells = shiftkit.read("acs_2017_excerpt.RData")
+    everybody, men, *_ = line_of(book["Tables"], "Weighted base")[0]
+    assert men.value / everybody.value == pytest.approx(
+        np.average(cells["sex"] == "Male", weights=cells["weight"]), abs=0.002
+    )
+    assert "psraid" not in texts_of(book["Notes"])
+
+
+def test_a_job_file_takes_two_waves_to_the_change_between_them(cli, data):
+    sheet = run_example(cli, data, "district")["Tables"]
+    leads = []
+    for wave in (1, 3):
+        rows = pd.read_csv(f"elections-poll-ca49-{wave}.csv")
+        rows = rows[rows["likely"].isin(["Already voted", "Almost certain", "Very likely"])]
+        leads.append(np.average(rows["response"].map({"Dem": 1, "Rep": -1, "Und": 0}), weights=rows["final_weight"]))
+    found = [cell.value for cell in line_of(sheet, "Lead: Dem − Rep")[0][1:4]]
+    assert found == pytest.approx([*leads, leads[1] - leads[0]])
+    assert line_of(sheet, "Net: Either major party")

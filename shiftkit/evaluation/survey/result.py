@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from shiftkit.base.as_text import WIDTH as WIDTH
+from shiftkit.base.as_text import WIDTH
 from shiftkit.evaluation.analysis import analysis_facts
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
@@ -42,7 +42,20 @@ class Tabular(Result):
         return self.weights
 
     def write(self, path: str | PathLike[str], *, verbatim: bool = False) -> Path:
-        """A formatted workbook if the name ends in .xlsx, and otherwise `frame` in the format that the name says."""
+        """Write the figures to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in .xlsx gives a formatted workbook. Any other gives `frame` in the format that it says.
+        verbatim : bool, default False
+            Whether to leave, in a text file, cells that a spreadsheet would take for formulas as they are.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+        """
         from shiftkit.reporting.workbook import write_figures
 
         return write_figures(self, Path(path), verbatim=verbatim)

@@ -15,6 +15,8 @@ from shiftkit.base.text import decimals_for, p_value_text
 from shiftkit.evaluation.tabulation.layouts import as_html, as_text
 
 EVERYBODY = "All"
+MOST_LINES = 40  # In a plot: as many as fit on a page.
+_MOST_SERIES = 5  # In a plot: as many as it has colours.
 _MOST_DIGITS = 6  # Significant ones, for a figure that has no error to go by.
 
 
@@ -90,6 +92,11 @@ class Crosstab:
         names = (cell.by or "" for cell in self.columns)
         return [(name, len(list(same))) for name, same in groupby(names)]
 
+    @property
+    def is_plotted_by_level(self) -> bool:
+        """With many levels or no groups, a plot has a line for each of everybody's levels, and not for each group."""
+        return self.cells[0].level is not None and (len(self.columns) == 1 or len(self.lines) > _MOST_SERIES)
+
     @cached_property
     def header(self) -> list[Column]:
         """Everybody, and then each banner's groups followed by any differences between them."""
@@ -150,14 +157,23 @@ class Crosstab:
 
     @property
     def footnote(self) -> str:
-        """The base, and the result of each test that is about the whole table."""
+        """The scores, the base, and the result of each test."""
         sentences = [self.scores]
         if self.caption.base:
             sentences.append(f"Base: {self.caption.base}.")
-        results = [f"{test.by} {result_of_test(test)}" for test in self.tests if test.level is None]
-        if results:
-            sentences.append(f"Test of a difference by {', by '.join(results)}.")
+        for answer, tests in self.tests_by_answer.items():
+            subject = "" if answer is None else f" in {answer}"
+            results = ", ".join(f"by {test.by} {result_of_test(test)}" for test in tests)
+            sentences.append(f"Test of a difference{subject} {results}.")
         return " ".join(filter(None, sentences))
+
+    @property
+    def tests_by_answer(self) -> dict[str | None, list[Any]]:
+        """Each banner's test, under None or, for a question with several answers, under each of them."""
+        tests = defaultdict(list)
+        for test in self.tests:
+            tests[test.level].append(test)
+        return tests
 
     @property
     def scores(self) -> str:

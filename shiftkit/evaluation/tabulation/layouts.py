@@ -21,7 +21,7 @@ _STYLE = """
 .crosstab th { max-width: 16em; }
 .crosstab thead th.n { white-space: normal; vertical-align: bottom; }
 .crosstab .by { border-left: 8px solid white; color: var(--ink); text-align: center; }
-.crosstab tbody th { color: var(--ink); font-weight: 400; vertical-align: top; }
+.crosstab tbody th { min-width: 7em; color: var(--ink); font-weight: 400; vertical-align: top; }
 .crosstab tbody td { vertical-align: top; }
 .crosstab .net th, .crosstab .net td, .crosstab .lead th { font-weight: 600; }
 .crosstab small { display: block; color: var(--soft); font-weight: 400; line-height: 1.1; }
@@ -143,6 +143,8 @@ def _cell_html(crosstab: "Crosstab", cell: Any) -> str:
     interval = f"{crosstab.number(cell.low)} to {crosstab.number(cell.high)}"
     style = ' class="few"' if cell.few_rows else ""
     remark = crosstab.remark(cell)
-    if remark:
-        error += f" <b>{escape(remark)}</b>"
+    if remark.startswith("p"):
+        error += f"<br>{escape(remark)}"
+    elif remark:
+        error += f" <b>{remark}</b>"
     return f'<span title="{interval}"{style}>{figure} <small>{error}</small></span>'

@@ -1,5 +1,6 @@
 """The result of `tabulate`."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +25,7 @@ from shiftkit.evaluation.tabulation.contrasts import (
     find_cells,
     lines_named,
 )
-from shiftkit.evaluation.tabulation.crosstabs import Caption, Crosstab, crosstabs_of
+from shiftkit.evaluation.tabulation.crosstabs import MOST_LINES, Caption, Crosstab, crosstabs_of
 from shiftkit.evaluation.tabulation.independence import Test
 from shiftkit.weighing.population import Population
 from shiftkit.weighing.result import Weights
@@ -76,6 +77,8 @@ class Tables(Tabular):
     base: str = ""
     """Who the tables are about, if not everybody."""
     title: str = ""
+    columns: Sequence[str] = ()
+    """Those of the source that the tables read."""
 
     key_fact_names: ClassVar[tuple[str, ...]] = ("Assumes", "Population", "Effective size")
 
@@ -232,7 +235,7 @@ class Tables(Tabular):
 
     def text(self, width: int = WIDTH) -> str:
         """The crosstabs, laid out for a terminal of this width."""
-        return "\n\n".join([*(crosstab.text(width) for crosstab in self.crosstabs), self.key])
+        return "\n\n".join([*(crosstab.text(width) for crosstab in self.crosstabs), textwrap.fill(self.key, width)])
 
     def html(self) -> str:
         """The crosstabs, laid out for a notebook."""
@@ -242,6 +245,13 @@ class Tables(Tabular):
 def _plot(crosstab: Crosstab) -> list[Part]:
     if len(crosstab.cells) < 2 or crosstab.frame["value"].isna().all():
         return []
-    caption = "Hollow marks have a low base." if any(cell.few_rows for cell in crosstab.cells) else ""
+    remarks = []
+    if crosstab.is_plotted_by_level and len(crosstab.columns) > 1:
+        remarks.append("For everybody alone.")
+    n_lines = len(crosstab.lines) if crosstab.is_plotted_by_level else len(crosstab.columns)
+    if n_lines > MOST_LINES:
+        remarks.append(f"The first {MOST_LINES} of {n_lines:,} lines.")
+    if any(cell.few_rows for cell in crosstab.cells):
+        remarks.append("Hollow marks have a low base.")
     options = {"variable": crosstab.variable, "statistic": crosstab.statistic}
-    return [Plot("intervals.estimates", f"{crosstab.title}, with intervals", caption, options)]
+    return [Plot("intervals.estimates", f"{crosstab.title}, with intervals", " ".join(remarks), options)]

@@ -209,6 +209,7 @@ def _tables(weights: Weights, request: Request, options: TableOptions) -> Tables
             captions=plan.captions,
             base=request.base,
             title=options.title or "",
+            columns=request.columns,
         )
 
 
