@@ -178,6 +178,8 @@ def _are_counts(group: list[Figure], total: float) -> bool:
         return False
 
     are_whole = all(figure.value % 1 == 0 for figure in group)
+    if math.isclose(total, len(group), rel_tol=1e-4) and not (are_whole or has_percent_signs):
+        return False  # Relative sizes, like weights of mean 1.
     if has_percent_signs or total < (100 if are_whole else 200):
         shown = total if has_percent_signs or total < 2 else total / 100
         raise ShiftkitError(

@@ -171,8 +171,8 @@ def _warn_of_lacking(cells: Rows, source: Rows, always_known: tuple[str, ...]) -
         if is_lacking.any():
             levels = factorize(sample.column(column.name)[is_lacking])[1]
             warn(
-                f'No cell of {cells.table.name} has {listing(sorted(levels))} in "{column.name}", so the source\'s '
-                f"{counted(int(is_lacking.sum()), 'row')}{among} with that stand for no one. Mend the spelling, merge "
+                f'No cell of {cells.table.name} has {listing(sorted(levels))} in "{column.name}", which leaves out '
+                f"{counted(int(is_lacking.sum()), 'row')}{among} of the source. Mend the spelling, merge "
                 f"levels with {flag('recode')}, or name a level that means no answer in {flag('missing')}."
             )
         is_matched &= ~is_lacking & ~(is_blank & (column.name in always_known))

@@ -72,6 +72,27 @@ def test_margins_that_differ_by_more_are_named_and_not_moved():
         shiftkit.weigh(people(), figures)
 
 
+def test_states_and_their_regions_may_differ_by_rounding():
+    rows = pd.DataFrame({"state": list("abcd") * 50, "region": list("NNSS") * 50})
+    states = {"a": 20.3, "b": 31.1, "c": 18.2, "d": 30.4}
+    found = shiftkit.weigh(rows, Moments(shares={"state": states, "region": {"N": 51, "S": 49}}))
+    assert 0.51 < np.average(rows.region == "N", weights=found.values) < 0.514
+    assert "rounding" in found.warnings[0]
+    with pytest.raises(ShiftkitError, match="together"):
+        shiftkit.weigh(rows, Moments(shares={"state": states, "region": {"N": 48, "S": 52}}))
+
+
+def test_the_means_of_all_subgroups_may_miss_the_overall_mean_by_rounding():
+    rows = people()
+    parts = Moments({"age": 47.3}, where="sex=f") + Moments({"age": 45.2}, where="sex=m")
+    parts += Moments(shares={"sex": {"f": 51.2, "m": 48.8}})
+    weights = shiftkit.weigh(rows, parts + Moments({"age": 46.3})).values
+    assert np.average(rows.age, weights=weights) == pytest.approx(46.29, abs=0.02)
+    assert np.average(rows.sex == "f", weights=weights) == pytest.approx(0.512, abs=1e-3)
+    with pytest.raises(ShiftkitError, match="together"):
+        shiftkit.weigh(rows, parts + Moments({"age": 48}))
+
+
 def test_a_recode_merges_levels_in_shares_and_joint_cells():
     cells = {("N", "f"): 1, ("S", "f"): 2, ("W", "f"): 3, ("N", "m"): 4, ("S", "m"): 0, ("W", "m"): 10}
     found = Moments(counts={("Region", "sex"): cells}).recoded({"region": {"Rest": ["s", "W"]}, "sex": {"F": ["f"]}})

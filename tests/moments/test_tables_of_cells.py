@@ -61,7 +61,7 @@ def test_levels_numbers_and_combinations_without_a_cell_are_named():
     rows = staff()
     rows.loc[:19, "site"] = "withheld"
     said = " ".join(shiftkit.weigh(rows, census(cells=CELLS[1:])).warnings)
-    assert '"withheld" in "site", so the source\'s 20 rows' in said
+    assert '"withheld" in "site", which leaves out 20 rows' in said
     assert 'no cell for "dock*day"' in said
     young = shiftkit.weigh(pd.DataFrame({"age": range(16, 80)}), Sample(AGES, counts="n"))
     assert '"16", "17" in "age"' in young.warnings[0]
@@ -127,3 +127,9 @@ def test_points_that_may_be_either_are_named_and_percentages_are_not(tmp_path, r
     path.write_text("sex,n\nF,510.125\nM,480.875\n")
     with pytest.warns(shiftkit.ShiftkitWarning, match="decimal mark"):
         Moments.read(path)
+
+
+def test_relative_sizes_serve_as_figures_too():
+    figures = Moments.from_table(CELLS.assign(n=CELLS["n"] * 6 / 21))
+    assert [figure.value for figure in figures.figures] == pytest.approx(CELLS["n"] / 21)
+    assert figures.population is None

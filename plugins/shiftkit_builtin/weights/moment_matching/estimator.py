@@ -14,6 +14,7 @@ from shiftkit_builtin.weights.moment_matching.free_links import FreeLink, checke
 from shiftkit_builtin.weights.moment_matching.groups import Groups
 from shiftkit_builtin.weights.moment_matching.links import LINKS, Exponential, Link
 from shiftkit_builtin.weights.moment_matching.misses import Misses
+from shiftkit_builtin.weights.moment_matching.rounding import fit_but_for_rounding
 
 _FREE_LINK_ROWS = 1_000_000  # A bound on memory.
 
@@ -100,7 +101,7 @@ class MomentMatching(WeightEstimator):
         elif fit is None:
             gives_way = is_trimmed and calibration.is_feasible(untrimmed)
             if not gives_way:
-                raise ShiftkitError(diagnosis.explain(calibration, untrimmed))
+                fit = self._fit_but_for_rounding(calibration, groups, link, untrimmed)
         else:
             escapes = is_trimmed and not sizes.is_sound(fit, groups)
             gives_way = escapes and sizes.is_sound(sizes.exact(calibration, groups, untrimmed), groups)
@@ -114,6 +115,15 @@ class MomentMatching(WeightEstimator):
         self.offsets_ = fit.offsets
         if groups.matrices.skips_rows:
             groups.warn_of_moves(groups.sizes(fit.importance))
+
+    def _fit_but_for_rounding(self, calibration: Calibration, groups: Groups, link: Link, untrimmed: Link) -> sizes.Fit:
+        """For figures that no weights meet. Unless rounding is the cause, that is an error."""
+        fit = fit_but_for_rounding(calibration, groups, link)
+        if fit is None:
+            raise ShiftkitError(diagnosis.explain(calibration, untrimmed))
+        warn("Some figures follow from others, and contradict them by no more than rounding. The nearest fit is used.")
+        self.missed_ = diagnosis.missed(calibration, calibration.misses_at(fit.importance))
+        return fit
 
     def _fit_free(self, link: FreeLink, shift: Shift, groups: Groups) -> None:
         if not shift.source.in_memory and len(shift.source) > _FREE_LINK_ROWS:
