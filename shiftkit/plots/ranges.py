@@ -7,16 +7,34 @@ from matplotlib.axes import Axes
 
 from shiftkit.base.errors import ShiftkitError, suggestion
 from shiftkit.evaluation.estimation.result import Estimate
+from shiftkit.evaluation.metrics import Metric
 from shiftkit.evaluation.monitoring.result import Monitoring
 from shiftkit.plots import canvas
 from shiftkit.weighing.summary import Result
 
-_USUAL_FACTOR, _LARGEST_FACTOR = 3, 20  # Studies seldom survive the first; the second would squeeze the plot.
+_USUAL_FACTOR = 3  # Studies seldom survive it.
+_LARGEST_FACTOR = 20  # A tipping point beyond it would squeeze the plot.
 _MOST_TICKS = 12  # As many names as fit across a page.
 
 
 def sensitivity(result: Result, ax: Axes | None = None) -> Axes:
-    """The bounds of an estimate at each strength of unmeasured selection, with any tipping points."""
+    """The bounds of an estimate at each strength of unmeasured selection, with any tipping points.
+
+    Parameters
+    ----------
+    result : Estimate
+        Its `showing` method chooses the tipping points.
+    ax : Axes, optional
+        Where to draw. Left out, the plot gets a figure of its own.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> shiftkit.plots.sensitivity(found.showing(tipping_points=[100]))  # doctest: +SKIP
+    """
     if not isinstance(result, Estimate):
         raise ShiftkitError("Only the result of estimate has bounds to plot.")
     tipping = {goal: factor for goal in result.goals if (factor := result.tipping_point(goal)) < _LARGEST_FACTOR}
@@ -36,25 +54,49 @@ def sensitivity(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def over_time(result: Result, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
-    """One metric in each period, with its ranges and what the labels show. Left out, `metric` is the first."""
+    """One metric in each period, with its ranges, what the labels show, and any segments that fell.
+
+    Parameters
+    ----------
+    result : Monitoring
+    ax : Axes, optional
+        Where to draw. Left out, the plot gets a figure of its own.
+    metric : str, optional
+        Left out, the first.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> shiftkit.plots.over_time(watched, metric="auc").figure.savefig("auc.png")  # doctest: +SKIP
+    """
     if not isinstance(result, Monitoring):
         raise ShiftkitError("Only the result of monitor has periods to plot.")
-    if (metric := metric or next(iter(result.metrics))) not in result.metrics:
+    metric = metric or next(iter(result.metrics))
+    if metric not in result.metrics:
         raise ShiftkitError(f'"{metric}" was not monitored. {suggestion(metric, result.metrics)}')
-    lines = result.frame[result.frame["metric"] == metric].reset_index(drop=True)
-    ax, at = canvas.axes(ax, canvas.WIDE, 3.2), lines.index
+    of_metric = result.frame[result.frame["metric"] == metric]
+    lines = of_metric[of_metric["segment"].isna()].reset_index(drop=True)
+    ax = canvas.axes(ax, canvas.WIDE, 3.2)
+    at = lines.index
     width = min(14, 300 / len(lines))
     ax.vlines(
         at, lines["plausible_low"], lines["plausible_high"], canvas.WEIGHTED, alpha=0.18, lw=width, label="Plausible"
     )
     ax.vlines(at, lines["low"], lines["high"], canvas.WEIGHTED, linewidth=1.5)
-    ax.plot(at, lines["value"], "o-", color=canvas.WEIGHTED, ms=4, linewidth=1, label="Estimate")
+    style = "o-" if result.in_time else "o"
+    ax.plot(at, lines["value"], style, color=canvas.WEIGHTED, ms=4, linewidth=1, label="Estimate")
+    fallen = of_metric[of_metric["segment"].notna() & of_metric["fell"]]
+    if len(fallen):
+        places = fallen["period"].map(dict(zip(lines["period"], at, strict=True)))
+        ax.plot(places, fallen["value"], "v", color=canvas.SOURCE, ms=6, label="Segment that fell")
     if lines["observed"].notna().any():
         ax.plot(at, lines["observed"], "x", color=canvas.TARGET, ms=7, label="Labelled rows")
     ax.axhline(lines["source"].max(), color=canvas.SOURCE, linewidth=1.4, linestyle=":", label="Source")
     if metric in result.floors:
-        name = "Limit" if result.metrics[metric].is_loss else "Floor"
-        ax.axhline(result.floors[metric], color=canvas.TARGET, linewidth=1, linestyle="--", label=name)
+        _draw_floor(ax, result.metrics[metric], result.floors[metric])
     shown = lines["period"][:: math.ceil(len(lines) / _MOST_TICKS)]
     names = [canvas.shortened(name, max(10, 100 // len(shown))) for name in shown]
     ax.set_xticks(shown.index, names, fontsize="small", **canvas.LITERAL)
@@ -64,3 +106,10 @@ def over_time(result: Result, ax: Axes | None = None, *, metric: str | None = No
     ax.locator_params(axis="y", nbins=8)
     canvas.legend(ax)
     return ax
+
+
+def _draw_floor(ax: Axes, metric: Metric, floor: float) -> None:
+    name = "Floor" if metric.greater_is_better else "Limit"
+    ax.axhline(floor, color=canvas.TARGET, linewidth=1, linestyle="--", label=name)
+    if metric.ideal is not None:
+        ax.axhline(2 * metric.ideal - floor, color=canvas.TARGET, linewidth=1, linestyle="--")

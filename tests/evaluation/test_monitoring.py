@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
 
 import shiftkit
-from shiftkit import ShiftkitError
+from shiftkit import Sample, ShiftkitError
 from shiftkit.data.tables import MemoryTable
+from shiftkit.evaluation.monitoring.lines import Surprise
+from shiftkit.evaluation.monitoring.memory import Drift, follow_one_another, times_of
 from shiftkit.evaluation.monitoring.periods import periods_of
 
 
@@ -130,3 +134,132 @@ def test_segments_that_the_source_has_are_judged_by_their_own_rows():
     found = shiftkit.monitor(regions(0), "y", regions(1).drop(columns="y"), "region", **options)
     assert found.frame["value"].tolist() == pytest.approx([0.78, 0.5], abs=0.06)
     assert not any("region" in names for names in found.frame["shifted"])
+
+
+def months(slopes, labelled, n=600):
+    """The score assumes a slope of 2. `labelled` says how many of each month's rows have their label."""
+    tables = []
+    for month, (slope, count) in enumerate(zip(slopes, labelled, strict=True), 1):
+        rng = np.random.default_rng(month)
+        x = rng.normal(size=n)
+        y = pd.Series(1.0 * (rng.random(n) < expit(slope * x)))
+        rows = pd.DataFrame({"x": x, "score": expit(2 * x), "y": y.where(y.index < count)})
+        tables.append(rows.assign(day=f"2026-0{month}", region=np.resize(["East", "West"], n)))
+    return pd.concat(tables, ignore_index=True)
+
+
+def quickly(new, by="day", source=SOURCE, **options):
+    options = {"metrics": "accuracy", "weights": "moment-matching", "outcome_model": "linear"} | options
+    return shiftkit.monitor(source, "y", new, by, predictions="score", **options)
+
+
+def test_what_labels_showed_is_carried_forward_with_a_range_that_widens():
+    new = months([0] * 5, [600, 600, 5, 0, 0])
+    found = quickly(new)
+    later = found.frame[2:]
+    assert later["value"].to_numpy() == pytest.approx(0.5, abs=0.05)
+    assert list(later["remembers"]) == ["2026-02", "2026-03", "2026-03"]
+    widths = (later["plausible_high"] - later["plausible_low"]).to_numpy()
+    assert widths[1] < widths[2] < 0.25
+    assert 'going by the labels up to "2026-03"' in found.verdict
+    assert quickly(new, memory=False).frame["value"].iloc[-1] > 0.75
+
+
+def test_labels_are_not_carried_from_one_place_to_another_unless_asked():
+    new = months([0, 2], [600, 0]).replace({"2026-01": "Ayr", "2026-02": "Bath"})
+    assert quickly(new).frame["value"][1] > 0.75
+    assert quickly(new, memory=True).frame["value"][1] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        (["2026-01", "2026-02", "2026-05", "(missing)"], [0, 1, 4]),
+        (["2026-01-05", "2026-01-19", "2026-01-26"], [0, 2, 3]),
+        (["Q4 2025", "Q1 2026", "Unknown"], [0, 1]),
+        (["week 9", "week 10"], [0, 1]),
+    ],
+)
+def test_periods_have_their_times(names, times):
+    assert follow_one_another(names)
+    assert list(times_of(names).values()) == times
+
+
+def test_drift_with_one_pair_of_sizes_is_the_normal_posterior():
+    drift = Drift(mean=np.zeros(1), variance=np.ones(1), step_variance=np.ones(1), log_probability=np.zeros(1))
+    drift = drift.given(Surprise(value=2, standard_error=1)).later(1)
+    assert drift.interval(0.95, 0) == pytest.approx(norm.interval(0.95, loc=1, scale=1.5**0.5))
+
+
+def test_the_headline_is_the_worst_news_over_metrics_and_segments():
+    new = months([2, 2, 2], [600, 600, 600])
+    broken = (new["day"] == "2026-02") & (new["region"] == "West")
+    new["y"] = new["y"].where(~broken, 1 - new["y"])
+    source = SOURCE.assign(region=np.resize(["East", "West"], len(SOURCE)))
+    found = quickly(new, source=source, segments="region", metrics=["calibration-bias", "accuracy"])
+    assert found.verdict.startswith('The worst fall is for "West" in "2026-02", where accuracy is 0.2')
+    assert set(found.falls["period"]) == {"2026-02"}
+    assert list(found.frame["segment"].fillna("")[:6]) == ["", "", "East", "East", "West", "West"]
+    west = source[source["region"] == "West"]
+    assert found.falls["source"].iloc[0] == pytest.approx(((west["score"] > 0.5) == west["y"]).mean())
+
+
+def test_a_segment_without_labels_goes_by_those_of_the_whole():
+    new = months([0, 0], [600, 0])
+    new.loc[new["day"] == "2026-02", "region"] = "North"
+    found = quickly(new, segments="region")
+    assert found.frame["value"].iloc[-1] == pytest.approx(0.5, abs=0.06)
+    assert 'The source has no column "region"' in found.warnings[0]
+
+
+def test_with_all_labels_in_a_floor_goes_by_the_exact_value():
+    new = months([1.5], [600])
+    exact = ((new["score"] > 0.5) == new["y"]).mean()
+    assert len(quickly(new, floor=exact + 1e-6).breaches) == 1
+    assert len(quickly(new, floor=exact - 1e-6).breaches) == 0
+
+
+def test_a_labelled_period_that_cannot_be_weighed_still_has_its_exact_value():
+    new = months([2, 2], [600, 0])
+    new.loc[new["day"] == "2026-01", "x"] += 100
+    line = quickly(new).frame.iloc[0]
+    assert line["error"]
+    assert line["value"] == pytest.approx(((new["score"] > 0.5) == new["y"])[:600].mean())
+
+
+def test_a_metric_with_an_ideal_is_breached_on_either_side():
+    new = months([2, 2], [600, 600])
+    new["y"] = np.where(new["day"] == "2026-01", 0.0, 1.0)
+    found = quickly(new, metrics="calibration-bias", floor=0.2)
+    assert len(found.breaches) == 2
+    assert "more than 0.2 from its ideal of 0" in found.verdict
+
+
+def test_the_new_rows_have_their_own_weights_and_clusters():
+    new = months([1], [600]).assign(w=lambda rows: np.exp(rows["x"]), person=np.arange(600))
+    weighted = quickly(Sample(new, weights="w")).frame
+    assert weighted["value"][0] == pytest.approx(np.average((new["score"] > 0.5) == new["y"], weights=new["w"]))
+
+    repeated = pd.concat([new] * 4, ignore_index=True)
+    tables = (new, Sample(repeated, clusters=repeated["person"].to_numpy()))
+    once, clustered = (quickly(rows).frame.eval("high - low")[0] for rows in tables)
+    assert clustered == pytest.approx(once, rel=0.1)
+
+
+def test_two_columns_of_periods_are_sent_to_segments():
+    with pytest.raises(ShiftkitError, match="segments"):
+        quickly(months([2], [0]), by=["day", "region"])
+
+
+def test_all_periods_share_one_model_of_the_label():
+    fits = []
+
+    class Counted(LogisticRegression):
+        def fit(self, X, y, sample_weight=None):
+            fits.append(len(X))
+            return super().fit(X, y, sample_weight)
+
+    quickly(months([2], [0]), outcome_model=Counted())
+    for_one = len(fits)
+    quickly(months([2] * 3, [0] * 3), outcome_model=Counted(), metrics=["auc", "f1"])
+    assert len(fits) == 2 * for_one > 0

@@ -1,12 +1,14 @@
 """The user's `model` or `predictions`, as a `Scorer`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from shiftkit.base.errors import ShiftkitError, flag, warn
 from shiftkit.data.tables import Table
+from shiftkit.evaluation.metrics import Metric
 from shiftkit.evaluation.outputs.fitted import FittedModel
 from shiftkit.evaluation.outputs.logged import Logged
 from shiftkit.evaluation.outputs.scorer import Scorer
@@ -34,3 +36,21 @@ def scorer_of(
     if "probabilities" in scorer.gives and scorer.threshold is not None and not 0 <= scorer.threshold <= 1:
         warn(f"The threshold of {scorer.threshold:g} lies outside 0 to 1, though the scores are probabilities.")
     return scorer
+
+
+def several(metrics: Any) -> list[Any]:
+    """One metric or a list of them, as a list. None stands for the model's usual one."""
+    if isinstance(metrics, list | tuple):
+        return list(metrics) or [None]
+    return [metrics or None]
+
+
+def metrics_of(scorer: Scorer, asked: Sequence[Any]) -> dict[str, Metric]:
+    """By name. Different functions that share one, as lambdas do, are numbered."""
+    chosen: dict[str, Metric] = {}
+    for number, given in enumerate(asked, 1):
+        metric = scorer.metric(given)
+        if chosen.get(metric.name, metric) != metric:
+            metric = replace(metric, name=f"{metric.name} {number}")
+        chosen[metric.name] = metric
+    return chosen

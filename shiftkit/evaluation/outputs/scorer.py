@@ -48,6 +48,12 @@ class Scorer(ABC):
         """None for amounts."""
         return None if self._classes is None else self._classes.values
 
+    @property
+    def positive_name(self) -> str | None:
+        if self.classes is None or self.positive is None:
+            return None
+        return level_text(self.classes[self.positive])
+
     def _position_of(self, positive: Any) -> int | None:
         if self._classes is None:
             if self.threshold is not None or positive is not None:
