@@ -69,9 +69,12 @@ def level_warnings(conditions: Sequence[tuple[Condition, Sequence[str]]], source
         columns = [(block.column(name), value) for name, value, _ in named]
         return [[_levels_seen(column, value) for column, value in columns]]
 
-    for (name, value, published), *blocks in zip(named, *source.sum(visit), strict=True) if named else ():
+    if not named:
+        return
+    for (name, value, published), *blocks in zip(named, *source.sum(visit), strict=True):
         seen = list(dict.fromkeys(level for block in blocks for level in block))
         alike = [level for level in seen if level_key(level) == level_key(value)]
+        others = [level for level in alike if level not in (value, *published)]
         if not alike:
             yield f'No source row has "{value}" in "{name}". {suggestion(value, seen) if seen else ""}'.strip()
         elif len(alike) > 1 and value not in alike:
@@ -79,7 +82,7 @@ def level_warnings(conditions: Sequence[tuple[Condition, Sequence[str]]], source
                 f'"{name}={value}" could mean any of {listing(alike)} in the source. Spell the level in one way '
                 "there, or write it exactly."
             )
-        elif others := [level for level in alike if len(alike) > 1 and level not in (value, *published)]:
+        elif len(alike) > 1 and others:
             yield f'"{value}" in a subgroup does not take in {listing(others)}, which the column "{name}" also has.'
 
 

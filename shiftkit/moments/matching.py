@@ -31,7 +31,8 @@ def as_it_reads(column: pd.Series) -> pd.Series:
 def blanked(frame: pd.DataFrame, name: str, blanks: Blanks) -> pd.Series:
     """A column without the levels that count as missing."""
     column = column_of(frame, name)
-    if not (levels := [level for owner, level in blanks if owner == name]):
+    levels = [level for owner, level in blanks if owner == name]
+    if not levels:
         return column
     codes, seen = factorize(as_published(as_it_reads(column), levels))
     return column.mask(match_levels(seen, levels, merge=True)[codes] >= 0)

@@ -12,7 +12,7 @@ from shiftkit.data.cells import with_thousands
 from shiftkit.data.levels import level_key, level_text
 from shiftkit.data.numbers import as_text, parse_numbers
 from shiftkit.data.places import folded, origin_of, place
-from shiftkit.moments.figures import Figure
+from shiftkit.moments.figures import MOST_ROUNDING, Figure
 from shiftkit.moments.matching import holds_numbers
 from shiftkit.moments.naming import unnamed
 from shiftkit.moments.totals import TOTAL, without_totals
@@ -35,35 +35,44 @@ def figures_of_published(frame: pd.DataFrame) -> Iterator[Figure]:
     """Columns of levels, and then one column of counts or one for each level of a further variable."""
     frame = frame[[name for name in frame.columns if (as_text(frame[name]) != "").any() or not _is(_NO_NAME, name)]]
     frame = _levels_first(_without_row_numbers(frame))
-    if len(frame.columns) == 2 and (blank := as_text(frame.iloc[:, 1]).str.lower() == "missing").any():
-        yield from (Figure(frame.columns[0], "missing", 0.0, level_text(level)) for level in frame[blank].iloc[:, 0])
-        frame = frame[~blank]
-    keys, columns = _roles(frame)
-    cells = _levels(frame, keys)
-    headings = keys
-    if len(columns) > 1:
-        headings = [*keys[:-1], *_corner(keys[-1])]
+    if len(frame.columns) == 2:
+        is_blank = as_text(frame.iloc[:, 1]).str.lower() == "missing"
+        for level in frame[is_blank].iloc[:, 0]:
+            yield Figure(frame.columns[0], "missing", 0.0, level_text(level))
+        frame = frame[~is_blank]
+
+    headings, columns = _roles(frame)
+    cells = _levels(frame, headings)
+    is_two_way = len(columns) > 1
+    if is_two_way:
+        headings = [*headings[:-1], *_corner(headings[-1])]
         cells = pd.concat([cells.assign(across=level_text(column)) for column in columns])
     stacked = pd.concat([as_text(frame[column]) for column in columns]).to_frame(columns[0])
     written = origin_of(frame).mark(stacked)[columns[0]]
-    signed = bool(written.str.contains("%").any())
-    in_percent = len(columns) == 1 and _is(_PERCENT, columns[0])
-    values = _numbers(written, counts=not (signed or in_percent))
-    kept, confirmed = without_totals(cells, values, written)
+    has_percent_signs = bool(written.str.contains("%").any())
+    is_called_percent = not is_two_way and _is(_PERCENT, columns[0])
+    values = _numbers(written, counts=not (has_percent_signs or is_called_percent))
+
+    kept, has_grand_total = without_totals(cells, values, written)
     total = values[kept].sum()
-    if len(columns) > 1 and not confirmed:
+    if is_two_way and not has_grand_total:
         _refuse_percent_within(cells[kept], values[kept], frame)
-    if signed or (in_percent and total > 2):
+    statistic = "share"
+    if has_percent_signs:
         statistic = "percent"
-        values = values / (1 if signed else 100)
-    else:
-        whole = not (values % 1).any() and (confirmed or len(columns) > 1 or _is(_COUNT, columns[0]))
-        statistic = "count" if whole and not in_percent and abs(total - 100) > 3 else "share"  # Or rounded percents.
+    elif is_called_percent and total > 2:
+        statistic = "percent"
+        values = values / 100
+    elif not is_called_percent and (has_grand_total or is_two_way or _is(_COUNT, columns[0])):
+        may_be_rounded_percents = abs(total - 100) <= 100 * MOST_ROUNDING
+        if not ((values % 1).any() or may_be_rounded_percents):
+            statistic = "count"
+
     parts = zip(headings, cells[kept].to_numpy().T, strict=True)
-    names = [unnamed(levels) if _is(_NO_NAME, heading) else heading.strip() for heading, levels in parts]
+    variable = "*".join(unnamed(levels) if _is(_NO_NAME, heading) else heading.strip() for heading, levels in parts)
     for at in np.flatnonzero(kept).tolist():
         origin = place(written, np.arange(len(written)) == at)
-        yield Figure("*".join(names), statistic, float(values[at]), "*".join(cells.iloc[at]), origin=origin)
+        yield Figure(variable, statistic, float(values[at]), "*".join(cells.iloc[at]), origin=origin)
 
 
 def _corner(heading: str) -> list[str]:
@@ -180,7 +189,8 @@ def _parsed(written: pd.Series, *, counts: bool) -> Vector:
 
 def _numbers(written: pd.Series, *, counts: bool) -> Vector:
     values = _parsed(written, counts=counts)
-    if (wrong := ~np.isfinite(values)).any():
+    wrong = ~np.isfinite(values)
+    if wrong.any():
         raise ShiftkitError(
             f'The figures have "{written[wrong].iloc[0]}" at {place(written, wrong)}, where a count or a share '
             "should be. Fill it in, with 0 if there is nobody."

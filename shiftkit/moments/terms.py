@@ -119,7 +119,8 @@ class NumberTerm:
         """
         x = self.numbers(frame)
         x = x[~np.isnan(x)]
-        if not (tied := np.mean(x == self.figure.value) if len(x) else 0):
+        tied = np.mean(x == self.figure.value) if len(x) else 0
+        if not tied:
             return
         below = np.mean(x < self.figure.value)
         natural = (self.figure.probability - below) / tied
@@ -184,7 +185,8 @@ class ShareTerm:
         )
         for name, levels in self.levels.items():
             column = blanked(frame, name, self.blanks)
-            if (others := no_bands(levels)) and holds_numbers(column):
+            others = no_bands(levels)
+            if others and holds_numbers(column):
                 return (
                     f'"{name}" holds numbers, but of its levels in the figures, {listing(others)} cannot be read as '
                     "a band like the others. Write bands in one unit, such as 18-34, under 18 or 65 and over. "

@@ -47,7 +47,8 @@ class Auto(WeightEstimator):
         self.adjustment_: MeanAdjustment | None = None
         self.drivers_: list[str] = []
         self.cells_ = None
-        if shift.cells and (strata := fit_cells(large.source, shift.target, shift.cells.always_known)):
+        strata = fit_cells(large.source, shift.target, shift.cells.always_known) if shift.cells else None
+        if strata:
             self.cells_, self.n_cells_ = strata
             return
         small = large.sample(_FITTED_ROWS)

@@ -68,7 +68,8 @@ class ULSIF(WeightEstimator):
         H, H_held = held_in_and_out([weighted_square(*fold) for fold in source], source)
         h, h_held = held_in_and_out([w.astype(k.dtype) @ k for k, w in target], target)
         base, _ = held_in_and_out([w.astype(k.dtype) @ k for k, w in source], source)
-        if a := self.relative:
+        a = self.relative
+        if a:
             G, G_held = held_in_and_out([weighted_square(*fold) for fold in target], target)
             H = (1 - a) * H + a * G
             H_held = (1 - a) * H_held + a * G_held

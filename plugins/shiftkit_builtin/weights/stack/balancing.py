@@ -31,7 +31,8 @@ class MeanAdjustment:
         centre = weights @ source.X
         centred = source.X - centre
         values, vectors = np.linalg.eigh((centred.T * weights) @ centred)
-        values, vectors = values[values > 1e-9], vectors[:, values > 1e-9]
+        vectors = vectors[:, values > 1e-9]
+        values = values[values > 1e-9]
         imbalances = (target.weights @ target.X / len(target) - centre) @ vectors
         cost = vectors.T @ ((centred.T * (weights * importance)) @ centred) @ vectors
         exact = np.ptp(target.weights) >= 1e-9 or target.sampling.counts is not None

@@ -103,7 +103,8 @@ class Search:
         at = len(self.terms)
         factor, evidence = self._factor(at, None)
         term = [factor]
-        if (partner := self._likeliest_partner()) is not None:
+        partner = self._likeliest_partner()
+        if partner is not None:
             product, support = self._product(at, partner)
             # The partner was picked from many, which its evidence does not allow for.
             support -= np.log(len(self.shapes.codes) * BINS) / 2 + 2
