@@ -2,6 +2,7 @@
 
 import errno
 import io
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -54,10 +55,10 @@ def check_names(names: Sequence[str], path: Path) -> None:
     package = format_of(path)
     if package == "stata" and len(names) > _STATA_COLUMNS:
         raise ShiftkitError(f"Stata holds {_STATA_COLUMNS:,} columns, not {len(names):,}. Use CSV or Parquet.")
+    with collecting(quiet=True):
+        renamed = _new_names(names, package)
+    names = [renamed.get(name, name) for name in names]
     if package == "spss":
-        with collecting(quiet=True):
-            renamed = _unreserved(names)
-        names = [renamed.get(name, name) for name in names]
         alike = pd.Index(names).str.lower().duplicated(keep=False)
         if alike.any():
             raise ShiftkitError(
@@ -85,19 +86,19 @@ def write_labelled(table: Table, cells: pa.Table, path: Path, stream: BinaryIO) 
     }
     if options["file_label"] != dataset.file_label:
         warn(f"The label of {table.name} is too long for {_PACKAGES[package]}, and was cut.")
-    renamed = _unreserved(list(dataset.frame)) if package == "spss" else {}
+    renamed = _new_names(list(dataset.frame), package)
     for key, by_column in options.items():
         if isinstance(by_column, dict):
             options[key] = {renamed.get(name, name): value for name, value in by_column.items()}
     _write(dataset.frame.rename(columns=renamed), options, path, stream, "Use CSV or Parquet.")
 
 
-def _unreserved(names: Sequence[str]) -> dict[str, str]:
-    """New names for those that are words of SPSS's language. pyreadstat knows them in capitals alone."""
-    renamed = {name: f"{name}_" for name in names if name.upper() in _SPSS_WORDS}
-    if renamed:
-        warn(f"SPSS reserves {listing(renamed)}, so the file has {listing(renamed.values())} instead.")
-    return renamed
+def _new_names(names: Sequence[str], package: str) -> dict[str, str]:
+    """For columns that had no name, and for words of SPSS's language, which pyreadstat knows in capitals alone."""
+    reserved = {name: f"{name}_" for name in names if package == "spss" and name.upper() in _SPSS_WORDS}
+    if reserved:
+        warn(f"SPSS reserves {listing(reserved)}, so the file has {listing(reserved.values())} instead.")
+    return reserved | {name: name.replace(": ", "_") for name in names if re.fullmatch("Unnamed: [0-9]+", name)}
 
 
 def _as_stored(table: LabelledTable, package: str) -> _Dataset:

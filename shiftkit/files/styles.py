@@ -86,10 +86,11 @@ def find_style(text: TextIO, name: str, delimiter: str | None) -> Style:
             warn(f"Took spaces as the separator in {name}. If it has one column, give --delimiter , instead.")
     style = _spaced_style(sample) if delimiter == " " else Style(delimiter or _best_delimiter(sample))
     quoted = _quotes_all_text(style.tidied(sample), style.delimiter)
-    has_row_names = _has_row_names(_rows(sample, style)[0], quoted=quoted and sample.startswith('"'))
+    is_delimited_surely = style.delimiter == "\t" or (quoted and sample.startswith('"'))
+    has_row_names = _has_row_names(_rows(sample, style)[0], any_names=is_delimited_surely)
     if has_row_names and not quoted:
         warn(
-            f"The header of {name} is one name short, so the first column was taken for the row numbers that R writes."
+            f"The header of {name} is one name short, so the first column was taken for R's row names."
         )
     return replace(style, quotes_all_text=quoted, unnamed_first_column=has_row_names)
 
@@ -164,7 +165,7 @@ def _is_spaced(sample: str) -> bool:
     rows = _rows(sample, style)[0]
     width = usual_width([len(cells) for cells in rows])
     if len(rows[0]) == width - 1:
-        return _has_row_names(rows, quoted=False)
+        return _has_row_names(rows, any_names=False)
     header, *body = (cells for cells in rows if len(cells) == width)
     if any(re.fullmatch(BARE_IN_R, name) for name in header):
         return False
@@ -180,10 +181,11 @@ def _quotes_all_text(sample: str, delimiter: str) -> bool:
     return all(re.fullmatch(BARE_IN_R, cell) for cell in bare - {""})
 
 
-def _has_row_names(rows: list[list[str]], *, quoted: bool) -> bool:
+def _has_row_names(rows: list[list[str]], *, any_names: bool) -> bool:
     """Whether every row has one cell more than the header, and starts with a name of its own.
 
-    A separator inside every row's cell looks the same, so without R's quotes the names must be the rows' numbers.
+    A separator inside every row's cell looks the same, so the names must be the rows' numbers. `any_names` is for
+    files whose cells cannot hold one unnoticed: those with tabs, or with R's quotes.
     """
     header, *body = rows
     if not body or any(len(cells) != len(header) + 1 for cells in body[: _SAMPLE_LINES // 2]):
@@ -192,7 +194,7 @@ def _has_row_names(rows: list[list[str]], *, quoted: bool) -> bool:
         return False
     names = [cells[0] for cells in body]
     if names == [str(number) for number in range(1, len(names) + 1)]:
-        return quoted or len(names) > 2
+        return any_names or len(names) > 2
     numbers = [sum(bool(re.fullmatch(BARE_IN_R, cell)) for cell in cells) for cells in body]
     is_title = not numbers[0] and any(numbers)  # The line below it is the header.
-    return quoted and not is_title and len(set(names)) == len(names)
+    return any_names and not is_title and len(set(names)) == len(names)
