@@ -12,7 +12,9 @@ from shiftkit.data.places import Origin
 from shiftkit.files.parquet import index_as_column
 from shiftkit.files.typed import NAMELESS, ArrowTable, check_distinct
 
-_FILE_MARK, _STREAM_MARK = b"ARROW1", b"\xff\xff\xff\xff"
+_FILE_MARK = b"ARROW1"
+_STREAM_MARK = b"\xff\xff\xff\xff"
+_INSTEAD_OF_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def read_feather(path: Path) -> ArrowTable:
@@ -42,14 +44,18 @@ def _without_views(cells: pa.Table) -> pa.Table:
 
 
 def _ordinary(chunk: pa.Array) -> pa.Array:
-    if chunk.type == pa.string_view():
-        return chunk.cast(pa.large_string())
-    if chunk.type == pa.binary_view():
-        return chunk.cast(pa.large_binary())
     if pa.types.is_dictionary(chunk.type):
         codes = chunk.indices.cast(pa.int32())
         return pa.DictionaryArray.from_arrays(codes, _ordinary(chunk.dictionary), ordered=chunk.type.ordered)
-    return chunk
+    return chunk.cast(_ordinary_type(chunk.type))
+
+
+def _ordinary_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_ordinary_type(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.large_list(_ordinary_type(kind.value_type))
+    return _INSTEAD_OF_VIEWS.get(kind, kind)
 
 
 def write_feather(batches: Iterator[pa.Table], stream: BinaryIO) -> None:

@@ -16,8 +16,12 @@ class Content(NamedTuple):
     """What an output holds."""
 
     kind: str = "result"
-    """Or "rows"."""
+    """Or "rows", or "model"."""
     columns: Sequence[str] = ()
+
+
+MODEL = Content(kind="model", columns=["a fitted model"])
+"""A model file that was loaded may be replaced by another model, and by nothing else."""
 
 
 @dataclass

@@ -15,7 +15,7 @@ import pyarrow as pa
 from shiftkit.base.errors import ShiftkitError
 from shiftkit.base.text import to_json
 from shiftkit.data.places import Origin
-from shiftkit.files.plain import plain
+from shiftkit.files.plain import is_text, plain
 from shiftkit.files.typed import ArrowTable, check_distinct, column_from
 
 
@@ -39,8 +39,8 @@ def read_json_lines(text: TextIO, path: Path) -> ArrowTable:
         except (ValueError, RecursionError) as error:
             cause = str(getattr(error, "msg", error)).rstrip(".")
             raise ShiftkitError(
-                f"Cannot read line {number} of {path}: {cause}. Each line must be one whole JSON object; check that "
-                "the file was not cut short."
+                f"Cannot read line {number} of {path}: {cause}. Each line must be one whole JSON object, with no "
+                "comma or brackets between them. Check also that the file was not cut short."
             ) from error
         if not isinstance(record, dict):
             raise ShiftkitError(f'Line {number} of {path} is not an object, such as {{"age": 41, "region": "North"}}.')
@@ -53,7 +53,10 @@ def read_json_lines(text: TextIO, path: Path) -> ArrowTable:
     if not columns:
         raise ShiftkitError(f"{path} is empty.")
     cells = pa.table({name: column_from(values) for name, values in columns.items()})
-    return ArrowTable(cells, Origin(file=str(path)), pd.Index(lines, name="line"))
+    # Where every value is in quotes, as converters from CSV leave them, the quotes say nothing of a column's type.
+    is_all_text = all(is_text(column.type) or column.null_count == len(cells) for column in cells.columns)
+    origin = Origin(file=str(path), delimiter="," if is_all_text else None)
+    return ArrowTable(cells, origin, pd.Index(lines, name="line"))
 
 
 def write_json_lines(batches: Iterable[pa.Table], stream: BinaryIO) -> None:

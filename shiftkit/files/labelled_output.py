@@ -1,6 +1,5 @@
 """Writing files of SPSS and Stata. What they cannot hold is kept as text, named in a warning, or refused."""
 
-import errno
 import io
 import re
 import shutil
@@ -223,19 +222,22 @@ def _write(frame: pd.DataFrame, options: Mapping[str, Any], path: Path, stream: 
     with tempfile.TemporaryDirectory(prefix="shiftkit-") as folder:
         file = Path(folder, "rows")
 
-        def attempt(cells: pd.DataFrame, what: str) -> None:
+        def refusal(cells: pd.DataFrame) -> str | None:
             try:
                 writer(cells, str(file), **options)
             except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
-                if "Unable to write" in str(error):  # All that it says of a failure of the system's.
-                    raise OSError(errno.ENOSPC, f"no room for a copy in {file.parents[1]}; set TMPDIR") from error
-                raise ShiftkitError(f"Cannot write {what}: {str(error).rstrip('.')}. {advice}") from error
+                return str(error).rstrip(".")
+            return None
 
-        try:
-            attempt(frame, str(path))
-        except ShiftkitError:
-            for name in frame.columns:
-                attempt(frame[[name]], f'the column "{name}" to {path}')
-            raise
+        cause = refusal(frame)
+        if cause and "Unable to write" in cause:  # All that it says of a failure of the system's.
+            raise ShiftkitError(
+                f"Cannot write {path}: the disk is full at {file.parents[1]}, where a copy is made first, or the size "
+                "of files is limited. Make room, or set TMPDIR. Nothing was changed."
+            )
+        if cause:
+            culprit = next((name for name in frame.columns if refusal(frame[[name]])), None)
+            what = path if culprit is None else f'the column "{culprit}" to {path}'
+            raise ShiftkitError(f"Cannot write {what}: {cause}. {advice}")
         with file.open("rb") as written:
             shutil.copyfileobj(written, stream)

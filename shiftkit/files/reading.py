@@ -215,15 +215,17 @@ def _table_in(path: Path, dialect: Dialect, stream: bool | None, published: bool
         packing = _PACKING if path.suffix.lower() in PACKERS else 1
         stream = path.is_file() and packing * path.stat().st_size > STREAM_BYTES
     with records.opened(path) as data:
-        if kind == "jsonl":
-            return read_json_lines(records.as_text_stream(data, path, dialect.encoding, whole=not stream), path)
-        reader = read_workbook if kind == "xlsx" else read_text
-        return reader(data, path, dialect, stream=stream, published=published)
+        if kind == "xlsx":
+            return read_workbook(data, path, dialect, stream=stream, published=published)
+        with records.as_text_stream(data, path, dialect.encoding, whole=not stream) as text:
+            if kind == "jsonl":
+                return read_json_lines(text, path)
+            return read_text(text, path, dialect, stream=stream, published=published)
 
 
 def _text_of(path: Path, encoding: str | None) -> str:
-    with records.opened(path) as data:
-        return records.as_text_stream(data, path, encoding).read()
+    with records.opened(path) as data, records.as_text_stream(data, path, encoding) as text:
+        return text.read()
 
 
 def read_document(path: str | PathLike[str], encoding: str | None) -> Any:

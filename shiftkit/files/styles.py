@@ -89,9 +89,7 @@ def find_style(text: TextIO, name: str, delimiter: str | None) -> Style:
     is_delimited_surely = style.delimiter == "\t" or (quoted and sample.startswith('"'))
     has_row_names = _has_row_names(_rows(sample, style)[0], any_names=is_delimited_surely)
     if has_row_names and not quoted:
-        warn(
-            f"The header of {name} is one name short, so the first column was taken for R's row names."
-        )
+        warn(f"The header of {name} is one name short, so the first column was taken for R's row names.")
     return replace(style, quotes_all_text=quoted, unnamed_first_column=has_row_names)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from shiftkit.data.text import TEXT, holds_any, plain_numbers, to_frame
 from shiftkit.files.atomic import STANDARD_STREAM
 from shiftkit.files.delimited import chunks_of
 from shiftkit.files.layout import Block, blocks_of
-from shiftkit.files.records import Dialect, as_text_stream
+from shiftkit.files.records import Dialect
 from shiftkit.files.spool import SpooledTable, noting_missing_word
 from shiftkit.files.styles import QUOTED_NA, find_style
 from shiftkit.files.sums import warn_of_sums
@@ -27,9 +27,8 @@ from shiftkit.files.workbook import sheet_chunks
 _TELLING_CELLS = 2000  # A bound on the cost of finding a decimal mark.
 
 
-def read_text(data: BinaryIO, path: Path, dialect: Dialect, *, stream: bool, published: bool) -> Table:
+def read_text(text: TextIO, path: Path, dialect: Dialect, *, stream: bool, published: bool) -> Table:
     name = "standard input" if str(path) == STANDARD_STREAM else str(path)
-    text = as_text_stream(data, path, dialect.encoding, whole=not stream)
     style = find_style(text, name, dialect.delimiter)
     if published:  # NA is then the name of a level.
         style = replace(style, quotes_all_text=False)

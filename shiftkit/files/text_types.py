@@ -13,6 +13,7 @@ from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table
 from shiftkit.files.formats import format_of
 from shiftkit.files.plain import is_text
+from shiftkit.files.typed import ArrowTable
 
 _WHOLE = r"^(?:0|-?[1-9][0-9]{0,14})?$"
 _PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-][0-9]{1,2})?)?$"
@@ -30,7 +31,7 @@ _WORKBOOK_TYPES = {
 def number_types(table: Table, categories: Collection[str]) -> dict[str, pa.DataType]:
     """Columns of a text file that typed formats should hold as numbers."""
     origin = table.origin
-    if not origin.delimiter:
+    if not origin.delimiter or isinstance(table, ArrowTable):
         return {}
     whole = set(table.columns)
     coded = {match_column(name, table.columns) for name in categories}

@@ -2,8 +2,8 @@
 
 import datetime
 import json
+import struct
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 
 import shiftkit
+from shiftkit.data.places import origin_of
 
 REGIONS = {1: "North", 2: "South", 3: "West"}
 FIGURES = "variable,level,value\nage,,42\nregion,{},30%\nregion,{},30%\nregion,{},40%\n"
@@ -89,14 +90,89 @@ def test_two_codes_with_one_label_stay_apart(tmp_path):
     assert list(shiftkit.read(tmp_path / "a.sav")["job"]) == ["Other (1)", "Other (2)", "Farmer", "4"]
 
 
-def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, monkeypatch):
-    """pyreadstat writes no catalog, so its reader stands in for one."""
-    pyreadstat.write_sas7bdat(pd.DataFrame({"q": [1, 2]}), tmp_path / "a.sas7bdat", variable_format={"q": "SEX8."})
+def write_catalog(path, name, labels):
+    """pyreadstat writes no SAS catalog. This one has the fields that its reader looks at, for one numeric format."""
+    header_size, page_size = 1024, 4096
+    data = bytearray(header_size + 4 * page_size)
+
+    def put(at, content):
+        data[at : at + len(content)] = content
+
+    put(12, bytes.fromhex("c2ea8163b31411cfbd92080009c7318c181f1011"))
+    put(37, b"\x01")  # Little-endian.
+    put(70, b"\x14")  # UTF-8.
+    put(196, struct.pack("<3I", header_size, page_size, 4))
+    put(216, b"9.0401M0")
+    entry = header_size + page_size + 856  # The index says that the format is on page 4, after 16 bytes.
+    put(entry, struct.pack("<4sih", b"XLSR", 4, 16))
+    put(entry + 50, b"O")
+    body = struct.pack("<8x8s22x2i60x", name.encode().ljust(8), len(labels), len(labels))
+    for position, code in enumerate(labels):
+        body += struct.pack("<2xh6xi8x", 24, position) + struct.pack(">d", -code)
+    for label in labels.values():
+        body += struct.pack(f"<8xh{len(label) + 1}s", len(label), label.encode())
+    put(header_size + 3 * page_size + 16, struct.pack("<6xh8x", len(body)) + body)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("display", ["SEX.", "SEX8.", "sex8.2"])
+def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, display):
+    pyreadstat.write_sas7bdat(pd.DataFrame({"q": [1, 2]}), tmp_path / "a.sas7bdat", variable_format={"q": display})
     assert list(shiftkit.read(tmp_path / "a.sas7bdat")["q"]) == [1, 2]
-    (tmp_path / "formats.sas7bcat").touch()
-    catalog = SimpleNamespace(value_labels={"SEX": {1.0: "F", 2.0: "M"}})
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, catalog))
+    write_catalog(tmp_path / "formats.sas7bcat", "SEX", {1: "F", 2: "M"})
     assert list(shiftkit.read(tmp_path / "a.sas7bdat")["q"]) == ["F", "M"]
+
+
+def test_an_answer_that_nobody_gave_is_a_level_but_a_refusal_is_not(tmp_path):
+    labels = {"q": {1: "Bad", 2: "Fair", 3: "Good", 9: "Refused"}}
+    said = {"variable_value_labels": labels, "missing_ranges": {"q": [9]}, "column_labels": {"q": "How was it?"}}
+    pyreadstat.write_sav(pd.DataFrame({"q": [3, 9, 1]}), tmp_path / "a.sav", **said)
+    rows = shiftkit.read(tmp_path / "a.sav")
+    assert list(rows["q"].cat.categories) == ["Bad", "Fair", "Good"]
+    assert origin_of(rows).wording == {"q": "How was it?"}
+
+
+@pytest.mark.parametrize("version", [114, 117, 118, 119])
+def test_every_type_and_period_of_stata_is_read_as_pandas_reads_it(tmp_path, version):
+    days = pd.to_datetime(["2020-11-26", None, "1949-05-09"])
+    periods = dict.fromkeys(["tc", "td", "tw", "tm", "tq", "th"], days)
+    others = {"small": pd.array([1, None, 3], "Int8"), "single": np.float32([0.5, np.nan, 2]), "text": ["é", "", "x"]}
+    path = tmp_path / "a.dta"
+    units = {unit: unit for unit in periods}
+    pd.DataFrame(periods | others).to_stata(path, convert_dates=units, version=version, write_index=False)
+    rows = shiftkit.read(path)
+    for unit, expected in pd.read_stata(path)[list(periods)].items():
+        assert list(pd.to_datetime(rows[unit]).dropna()) == list(expected.dropna()), unit
+    assert rows[list(others)].iloc[0].tolist() == [1, 0.5, "é"]
+    assert rows["small"].dtype == "Int64"
+
+
+SPSS_DAY = (datetime.date(2021, 4, 1) - datetime.date(1582, 10, 14)).days * 86_400
+DAY = (datetime.date(2021, 4, 1) - datetime.date(1960, 1, 1)).days
+
+
+@pytest.mark.parametrize(
+    ("kind", "display", "number"),
+    [
+        *(("sav", display, SPSS_DAY) for display in ("QYR8", "MOYR8", "SDATE10", "YMDHMS19")),
+        *(("dta", display, DAY) for display in ("%-td", "%dD_m_Y", "%tdMonth_dd,_CCYY")),
+        *(("dta", display, DAY * 86_400_000.0) for display in ("%tcDDmonCCYY", "%tcHH:MM")),
+        *(("sas7bdat", display, DAY) for display in ("MONYY7.", "WORDDATE.", "YYQ6.", "NLDATE20.")),
+        *(("sas7bdat", display, DAY * 86_400) for display in ("DTDATE9.", "E8601DZ25.")),
+    ],
+)
+def test_a_date_is_one_in_any_display_format(tmp_path, kind, display, number):
+    path = tmp_path / f"a.{kind}"
+    getattr(pyreadstat, f"write_{kind}")(pd.DataFrame({"d": [number, None]}), path, variable_format={"d": display})
+    cells = shiftkit.read(path)["d"]
+    assert pd.Timestamp(cells.iloc[0]) == pd.Timestamp("2021-04-01")
+    assert pd.isna(cells.iloc[1])
+
+
+def test_numbers_that_cannot_be_dates_stay_numbers(tmp_path):
+    pyreadstat.write_dta(pd.DataFrame({"d": [1, 1e15]}), tmp_path / "a.dta", variable_format={"d": "%td"})
+    with pytest.warns(shiftkit.ShiftkitWarning, match="read as numbers"):
+        assert list(shiftkit.read(tmp_path / "a.dta")["d"]) == [1, 1e15]
 
 
 def test_labels_of_text_are_not_lost_in_stata(tmp_path):

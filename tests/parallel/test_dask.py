@@ -175,6 +175,23 @@ def test_a_task_that_kills_every_worker_is_an_error():
             list(run([partial(os._exit, 1)] * 2, None))
 
 
+def test_with_every_worker_gone_the_wait_is_named_and_ends(monkeypatch):
+    monkeypatch.setattr("shiftkit.parallel.dask._WORKER_SECONDS", 0.2)
+    monkeypatch.setattr("shiftkit.parallel.dask._LOOK_SECONDS", 0.1)
+    with local_cluster(1) as cluster, on_dask(cluster.scheduler_address):
+        results = run([int] * 9, None)
+        next(results)
+        cluster.sync(cluster.workers[0].close)
+        waiting = pytest.warns(shiftkit.ShiftkitWarning, match="Waiting up to")
+        with waiting, pytest.raises(shiftkit.ShiftkitError, match="Start some"):
+            list(results)
+
+
+def test_joblibs_multiprocessing_backend_runs_closures_in_other_processes():
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert os.getpid() not in list(run([lambda: os.getpid()] * 2, None))
+
+
 @pytest.mark.parametrize("listening", [False, True], ids=["refusing", "silent"])
 def test_an_unreachable_scheduler_is_a_clear_error(cli, monkeypatch, listening):
     monkeypatch.setattr("shiftkit.parallel.dask._CONNECT_SECONDS", 0.5)
