@@ -35,7 +35,7 @@ def _numbers(given: Any) -> list[float] | None:
 @options.column("--label", required=True, help="The label.")
 @estimating.model_outputs
 @option("--metric", metavar="A,B", multiple=True, help="May be repeated.  [default: precision, recall, f1]")
-@option("--at", metavar="X,Y", multiple=True, help="The thresholds. Left out, some 70 that cover the scores.")
+@option("--at", metavar="X,Y", multiple=True, help="The thresholds. Left out, up to 80 that cover the scores.")
 @options.keyed(
     "--cost",
     parse=_cost,
@@ -43,6 +43,7 @@ def _numbers(given: Any) -> list[float] | None:
     help="Of a false-positive, false-negative, true-positive or true-negative. May be repeated.",
 )
 @estimating.weighing
+@options.outcome_model("auto")
 @options.output(TableFile(), "Write a line for each metric and threshold.")
 @options.common
 @guarded
@@ -58,9 +59,10 @@ def thresholds(label: str, cost: dict[str, float] | None, output: Path | None, *
             step.table("source"),
             label,
             step.target(),
-            metrics=values.names(given["metric"]),
+            metrics=values.specs(given["metric"]),
             at=at,
             costs=cost,
+            outcome_model=given["outcome_model"],
             **estimating.scored(step),
         )
         if output:

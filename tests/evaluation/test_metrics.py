@@ -215,3 +215,7 @@ def test_an_unknown_metric_and_several_thresholds_are_told_what_there_is():
     assert all(f'"{name}"' in str(refusal.value) for name in METRICS)
     with pytest.raises(ShiftkitError, match=r"shiftkit\.thresholds"):
         estimated("recall", threshold=[0.3, 0.5])
+
+
+def test_a_threshold_that_no_metric_uses_is_named():
+    assert "threshold plays no part" in estimated("auc", threshold=0.3).warnings[0]

@@ -27,7 +27,7 @@ _SIZES = np.geomspace(1e-3, 1e2, 26)
 _USUAL_JUMP = 0.05
 _USUAL_STEP = 0.01
 """The medians of their half-Cauchy priors, in the same units. Tails so long give way to the first labels that
-disagree. benchmarks/deployed.py measures the ranges that result, with steady, sudden, gradual and random drift."""
+disagree. benchmarks/watching.py measures the ranges that result, with steady, sudden, gradual and random drift."""
 _STEP_CORRELATION = 1 / 1.96**2
 """The least at which a steady trend, of one usual step a period, stays inside a 95% range however long it lasts."""
 

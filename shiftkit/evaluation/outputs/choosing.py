@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, flag, warn
+from shiftkit.base.errors import ShiftkitError, collecting, flag, listing, warn
 from shiftkit.data.tables import Table
 from shiftkit.evaluation.metrics import Metric
 from shiftkit.evaluation.outputs.fitted import FittedModel
@@ -33,9 +33,21 @@ def scorer_of(
         scorer = Logged(predictions, table, labels, metrics, threshold, positive)
     else:
         scorer = FittedModel(model, X, table, labels, threshold, positive)
-    if "probabilities" in scorer.gives and scorer.threshold is not None and not 0 <= scorer.threshold <= 1:
-        warn(f"The threshold of {scorer.threshold:g} lies outside 0 to 1, though the scores are probabilities.")
+    if scorer.threshold is not None:
+        _check_threshold(scorer, scorer.threshold, metrics)
     return scorer
+
+
+def _check_threshold(scorer: Scorer, threshold: float, asked: Sequence[Any]) -> None:
+    with collecting(quiet=True):  # Guesses are told when the metrics are settled for good.
+        metrics = [scorer.metric(given) for given in asked]
+    if not any(metric.needs == "classes" for metric in metrics):
+        names = listing(metric.name for metric in metrics)
+        warn(f"The threshold plays no part in {names}. It bears on metrics of predicted classes, such as recall.")
+    elif "scores" not in scorer.gives:
+        warn("The threshold plays no part, since the predictions are classes already.")
+    elif "probabilities" in scorer.gives and not 0 <= threshold <= 1:
+        warn(f"The threshold of {threshold:g} lies outside 0 to 1, though the scores are probabilities.")
 
 
 def several(metrics: Any) -> list[Any]:
