@@ -1,0 +1,93 @@
+"""The change as mix plus behaviour (Kitagawa 1955), each with the errors of both samples.
+
+The old figure and the estimate share the old rows, and the estimate and the new figure share the new ones. So each
+row's influences are subtracted first, and only then does the engine find a variance.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shiftkit.evaluation.estimation.quantities import varies
+from shiftkit.evaluation.explanation.scores import Labels, Scores
+from shiftkit.evaluation.explanation.sides import Side, at_least, on_few_units
+from shiftkit.variance.engine import FEW_ROWS
+from shiftkit.variance.inference import Inference, SamplingError
+
+_ROUNDING = 1e-12  # Of the scores' size: more than rounding leaves of a difference that is 0.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    old: float
+    mix: Inference
+    behaviour: Inference | None = None
+    total: Inference | None = None
+
+    @classmethod
+    def of(cls, scores: Scores, estimate: Inference, limits: tuple[float, float]) -> "Parts":
+        old = scores.old.mean
+        middle = float(np.clip(estimate.value, *limits))
+        of_old, of_new = estimate.errors
+        of_both_figures = scores.old.error_of(scores.residuals.influence - scores.old.influence)
+        mix = Inference(
+            value=_difference(middle, old, scores),
+            errors=[on_few_units(of_both_figures, of_old), of_new],
+            bias=estimate.bias,
+        )
+        labels = scores.labels
+        if labels is None:
+            return cls(old=old, mix=mix)
+
+        # Where there are no labels, behaviour counts as unchanged.
+        covered = 1 - labels.lacking
+        surprises = replace(labels.observed, values=labels.observed.values - scores.expected.values)
+        of_labels = _allowing_for_few(surprises.error(), surprises, labels.old_residuals, labels)
+        if labels.lacking:
+            shown = surprises.mean - labels.old_residuals.mean
+            of_old = on_few_units(labels.old_residuals.error(), of_old)
+            bias = 0.0
+        else:
+            shown = surprises.mean
+            bias = -estimate.bias
+        new = float(np.clip(estimate.value + covered * shown, *limits))
+        behaviour = Inference(
+            value=_difference(new, middle, scores),
+            errors=[of_old.scaled(-covered), of_labels.scaled(covered)],
+            bias=bias,
+        )
+        total = Inference(
+            value=_difference(new, old, scores),
+            errors=[_old_error_of_total(scores, labels), _new_error_of_total(scores, labels, surprises, of_labels)],
+        )
+        return cls(old=old, mix=mix, behaviour=behaviour, total=total)
+
+
+def _difference(later: float, earlier: float, scores: Scores) -> float:
+    """Where nothing varies an interval has no width, and rounding must not pass for a change."""
+    is_rounding = abs(later - earlier) <= _ROUNDING * np.abs(scores.old.values).max()
+    return 0.0 if is_rounding else later - earlier
+
+
+def _old_error_of_total(scores: Scores, labels: Labels) -> SamplingError:
+    """The estimate drops out of the total, but for the part that has no labels."""
+    influence = -scores.old.influence
+    if labels.lacking:
+        influence += scores.residuals.influence - (1 - labels.lacking) * labels.old_residuals.influence
+    return scores.old.error_of(influence)
+
+
+def _new_error_of_total(scores: Scores, labels: Labels, surprises: Side, of_labels: SamplingError) -> SamplingError:
+    if labels.is_complete:
+        return _allowing_for_few(labels.observed.error(), labels.observed, scores.old, labels)
+    covered = 1 - labels.lacking
+    every_row = replace(scores.expected, sampling=surprises.sampling)
+    error = every_row.error_of(every_row.influence + covered * surprises.influence)
+    return on_few_units(at_least(error, of_labels.scaled(covered).variance), of_labels)
+
+
+def _allowing_for_few(error: SamplingError, new: Side, old: Side, labels: Labels) -> SamplingError:
+    """Labels that are few, or all alike, may have missed a tail. They then take the pooled spread if it is larger."""
+    if labels.is_complete and labels.count >= FEW_ROWS and varies(labels.observed.values[new.weights > 0]):
+        return error
+    return at_least(error, new.least_variance(old))
