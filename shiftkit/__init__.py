@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.regression.result import Regression
     from shiftkit.evaluation.tabulation.result import Tables
     from shiftkit.evaluation.tabulation.tabulate import tabulate
+    from shiftkit.evaluation.thresholds.result import Thresholds
+    from shiftkit.evaluation.thresholds.thresholds import thresholds
     from shiftkit.files.reading import read, scan
     from shiftkit.files.writing import write
     from shiftkit.learning.fitting import fit
@@ -48,6 +50,7 @@ __all__ = [
     "ShiftkitError",
     "ShiftkitWarning",
     "Tables",
+    "Thresholds",
     "Weights",
     "compare",
     "estimate",
@@ -61,6 +64,7 @@ __all__ = [
     "save",
     "scan",
     "tabulate",
+    "thresholds",
     "weigh",
     "write",
 ]

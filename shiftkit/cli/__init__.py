@@ -3,7 +3,19 @@
 import click
 
 from shiftkit import __version__
-from shiftkit.cli import benchmark, demo, estimating, jobs, models, plugins, tables, upgrading, weighing
+from shiftkit.cli import (
+    benchmark,
+    demo,
+    estimating,
+    jobs,
+    models,
+    monitoring,
+    plugins,
+    tables,
+    thresholds,
+    upgrading,
+    weighing,
+)
 from shiftkit.cli.running import Group
 
 
@@ -20,5 +32,5 @@ def main(debug: bool) -> None:
 
 main.add_section("Weights and figures", weighing.weigh, estimating.estimate, tables.tabulate, tables.regress)
 main.add_section("Training a model", models.compare, models.fit, models.predict, models.inspect, upgrading.upgrade)
-main.add_section("A deployed model", estimating.monitor)
+main.add_section("A deployed model", monitoring.monitor, thresholds.thresholds)
 main.add_section("More", jobs.run, demo.demo, benchmark.benchmark, plugins.plugins)

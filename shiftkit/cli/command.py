@@ -8,6 +8,7 @@ import click
 from shiftkit.files.passwords import without_password
 
 F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
 Check = Callable[[dict[str, Any]], None]
 Heading = Literal[
     "What to ask",
@@ -44,12 +45,12 @@ class Option(click.Option):
         self.names_columns = names_columns
 
 
-def option(*names: str, **settings: Any) -> Any:
+def option(*names: str, **settings: Any) -> Decorator:
     """As `click.option`, with the further settings of `Option`."""
     return click.option(*names, cls=Option, **settings)
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Decorator) -> Callable[[F], F]:
     """Several options as one decorator."""
 
     def apply(command: F) -> F:
@@ -109,8 +110,11 @@ class Command(click.Command):
         try:
             rest = super().parse_args(ctx, args)
         except click.UsageError as error:
+            message = error.format_message()
             for word in words:
-                error.message = error.message.replace(word, without_password(word))
+                message = message.replace(word, without_password(word))
+            if message != error.format_message():
+                raise click.UsageError(message, ctx) from None
             raise
         with ctx.scope(cleanup=False):
             for check in self.checks:

@@ -1,6 +1,5 @@
-"""The commands `estimate` and `monitor`."""
+"""The command `estimate`, and the options of every command that scores a model."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +7,7 @@ import click
 import shiftkit
 from shiftkit.cli import options, values
 from shiftkit.cli.command import Command, option, together
-from shiftkit.cli.running import TableFile, guarded
+from shiftkit.cli.running import guarded
 
 if TYPE_CHECKING:
     from shiftkit.cli.step import Step
@@ -102,13 +101,15 @@ def estimate(label: str | None, **given: Any) -> None:
         if len(columns) > 1 and given["target_label"] not in (None, *columns) and not label:
             raise click.UsageError("Say with --label COL which of the columns --target-label is for.")
         target = step.target()
-        keywords = {"y": label, "threshold": given["threshold"], "outcome_model": given["outcome_model"]}
+        keywords = {"y": label, "outcome_model": given["outcome_model"]}
         keywords |= scored(step) | step.standard_errors
 
+        metrics: list[str | None] = [*values.specs(given["metric"])] or [None]
+        thresholds = _thresholds_for(metrics, given["threshold"])
         results = []
         for column in columns or [label]:
-            for name in values.specs(given["metric"]) or [None]:
-                result = shiftkit.estimate(source, column, target, metric=name, **keywords)
+            for name, cutoff in zip(metrics, thresholds, strict=True):
+                result = shiftkit.estimate(source, column, target, metric=name, threshold=cutoff, **keywords)
                 results.append(result.showing(given["bounds"], given["tipping_point"]))
         content = results[-1].to_dict()
         if len(results) > 1:
@@ -116,50 +117,11 @@ def estimate(label: str | None, **given: Any) -> None:
         step.finish(content, *results)
 
 
-@click.command(
-    cls=Command,
-    example="shiftkit monitor tested.csv log.csv --label default --predictions score --by date --metric auc",
-    checks=[check_one_model],
-)
-@options.source
-@click.argument("rows", metavar="NEW_ROWS", type=options.PATH)
-@options.column("--label", required=True, help="The label. In NEW_ROWS it is blank until it arrives.")
-@options.column("--by", required=True, help="The period, date or segment of each new row.")
-@option("--every", type=click.Choice(["day", "week", "month"]), help="How dates are cut.  [default: month]")
-@model_outputs
-@metric
-@threshold
-@weighing
-@options.keyed(
-    "--floor",
-    parse=values.floor,
-    check=values.floors,
-    metavar="[METRIC=]VALUE",
-    help=f"If an estimate is worse, exit with status {BELOW_FLOOR}. May be repeated.",
-)
-@options.output(TableFile(), "Write a line for each period and metric.")
-@options.common
-@guarded
-def monitor(label: str, by: str, floor: dict[str, float] | None, output: Path | None, **given: Any) -> None:
-    """Estimate a model's metrics in each period of NEW_ROWS, from the labelled rows of SOURCE."""
-    from shiftkit.cli.step import started
-    from shiftkit.data.tables import MemoryTable
-    from shiftkit.files.writing import write_rows
+def _thresholds_for(metrics: list[str | None], threshold: float | None) -> list[float | None]:
+    """The threshold is for the metrics of classes. If there is none, all get it, and say that it does nothing."""
+    from shiftkit.evaluation.metrics import metric_of
 
-    with started() as step:
-        result = shiftkit.monitor(
-            step.table("source"),
-            label,
-            step.table("rows"),
-            by,
-            metrics=values.specs(given["metric"]),
-            every=given["every"],
-            floor=floor[""] if floor and list(floor) == [""] else floor,
-            threshold=given["threshold"],
-            **scored(step),
-        )
-        if output:
-            write_rows(MemoryTable(result.frame.assign(shifted=result.frame["shifted"].map(", ".join))), {}, output)
-        step.finish(result.to_dict(), result)
-    if len(result.breaches):
-        raise click.exceptions.Exit(BELOW_FLOOR)
+    if threshold is None or len(metrics) == 1:
+        return [threshold] * len(metrics)
+    decides = [metric_of(name).needs == "classes" for name in metrics]
+    return [threshold if uses_it or not any(decides) else None for uses_it in decides]

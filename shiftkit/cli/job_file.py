@@ -193,7 +193,7 @@ def _as_typed(parameter: click.Parameter, value: Any) -> Any:
     if isinstance(value, list) and not parameter.multiple:
         raise ShiftkitError(f'"{key}" takes one value, not a list.')
 
-    items = []
+    items: list[Any] = []
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict) and isinstance(parameter.type, values.Table):
             items.append(item)

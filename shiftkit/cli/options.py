@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from shiftkit.cli import values
+from shiftkit.cli.command import Decorator as Decorator
 from shiftkit.cli.command import Heading, option, together
 from shiftkit.cli.running import File, Input
 from shiftkit.strategies.hooks import NOUNS, Kind
 from shiftkit.strategies.registry import registry
 
-Decorator = Callable[[Any], Any]
 PATH = Input(path_type=Path, allow_dash=True)
 """The type of a file that is read."""
 POSITIVE = click.FloatRange(0, min_open=True)
@@ -46,12 +46,12 @@ def completer(kind: Kind | None) -> Callable[[click.Context, click.Parameter, st
     return complete
 
 
-def spec(flag: str, kind: Kind, words: Sequence[str] = (), **settings: Any) -> Any:
+def spec(flag: str, kind: Kind, words: Sequence[str] = (), **settings: Any) -> Decorator:
     """An option that takes a plugin's name, with any options of that plugin."""
     return option(flag, metavar="SPEC", type=Spec(kind, words), shell_complete=completer(kind), **settings)
 
 
-def component(kind: Kind, *defaults: str, many: bool = False) -> Any:
+def component(kind: Kind, *defaults: str, many: bool = False) -> Decorator:
     """--weights, --learner or --combiner."""
     return spec(
         f"--{kind}",
@@ -69,7 +69,7 @@ def keyed(
     parse: Callable[[str], values.Keyed],
     check: Callable[[values.Keyed], values.Keyed] = dict,
     **settings: Any,
-) -> Any:
+) -> Decorator:
     """An option that may be repeated, and that a job file may give as a table. Its value is one dict, or None."""
 
     def merge(_context: click.Context, _parameter: click.Parameter, given: tuple[values.Keyed, ...]) -> Any:
@@ -78,12 +78,12 @@ def keyed(
     return option(*names, type=values.Table(parse, check), multiple=True, callback=merge, **settings)
 
 
-def column(*names: str, **settings: Any) -> Any:
+def column(*names: str, **settings: Any) -> Decorator:
     """An option that names one column."""
     return option(*names, metavar="COL", names_columns=True, **settings)
 
 
-def columns(*names: str, **settings: Any) -> Any:
+def columns(*names: str, **settings: Any) -> Decorator:
     """An option that names several columns, with commas or repeated. `Step.names` reads it."""
     return option(*names, metavar="A,B", multiple=True, names_columns=True, **settings)
 
@@ -300,7 +300,7 @@ standard_errors: Decorator = together(
 """`Step.standard_errors` reads them."""
 
 
-def outcome_model(default: str) -> Any:
+def outcome_model(default: str) -> Decorator:
     """--outcome-model, whose value is None for the word "none"."""
 
     def none_as_none(_context: click.Context, _parameter: click.Parameter, given: str) -> str | None:
@@ -331,7 +331,7 @@ verbatim: Decorator = option(
 rows_out: Decorator = together(verbatim, stream)
 
 
-def output(kind: click.ParamType, text: str, **settings: Any) -> Any:
+def output(kind: click.Path, text: str, **settings: Any) -> Decorator:
     """-o, of the type `File`, `TableFile` or `Output`."""
     return option("-o", "--output", type=kind, metavar="FILE", section="Output", help=text, **settings)
 

@@ -26,7 +26,7 @@ def specs(given: Sequence[str]) -> list[str]:
     return names(given, whole=[text for text in given if ":" in text])
 
 
-class Table(click.ParamType):
+class Table(click.ParamType):  # type: ignore[type-arg]  # It is not generic in click 8.2.
     """An option whose value is a nested dict: parsed from text, or given as a table by a job file.
 
     `parse` is given the text, and `check` the table. Each returns the dict, or raises a ValueError.

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -131,11 +132,12 @@ def as_spss(rows: pd.DataFrame) -> bytes:
     import pyreadstat
 
     coded = rows[list(_WORDING)].copy()
-    labels = {name: dict(enumerate(levels, 1)) for name, levels in _LEVELS.items()}
+    wording: dict[str, Any] = _WORDING
+    labels: dict[str, Any] = {name: dict(enumerate(levels, 1)) for name, levels in _LEVELS.items()}
     for name, levels in labels.items():
         coded[name] = coded[name].map({level: float(code) for code, level in levels.items()})
     formats = dict.fromkeys([*_LEVELS, "age"], "F2.0")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "poll.sav")
-        pyreadstat.write_sav(coded, path, column_labels=_WORDING, variable_value_labels=labels, variable_format=formats)
+        pyreadstat.write_sav(coded, path, column_labels=wording, variable_value_labels=labels, variable_format=formats)
         return path.read_bytes()

@@ -4,6 +4,7 @@ Without `ax`, the plot gets a figure of its own, `axes.figure`, that pyplot know
 chosen and no setting is changed. To see it in a window or a notebook, pass `ax=plt.gca()`.
 """
 
+from shiftkit.plots.curves import over_thresholds
 from shiftkit.plots.distributions import distribution
 from shiftkit.plots.gains import candidates, gain_curve
 from shiftkit.plots.gaps import balance
@@ -13,6 +14,16 @@ from shiftkit.plots.rankings import ranking
 from shiftkit.plots.spread import overlap, weights
 
 __all__ = [
-    "balance", "candidates", "coefficients", "distribution", "estimates", "gain_curve", "over_time", "overlap",
-    "ranking", "sensitivity", "weights",
-]  # fmt: skip
+    "balance",
+    "candidates",
+    "coefficients",
+    "distribution",
+    "estimates",
+    "gain_curve",
+    "over_thresholds",
+    "over_time",
+    "overlap",
+    "ranking",
+    "sensitivity",
+    "weights",
+]
