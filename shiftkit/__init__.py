@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from shiftkit.evaluation.comparison.result import Comparison
     from shiftkit.evaluation.estimation.estimate import estimate
     from shiftkit.evaluation.estimation.result import Estimate
+    from shiftkit.evaluation.explanation.explain import explain
+    from shiftkit.evaluation.explanation.result import Change, Explanation
     from shiftkit.evaluation.metrics.metric import Metric
     from shiftkit.evaluation.monitoring.monitor import monitor
     from shiftkit.evaluation.monitoring.result import Monitoring
@@ -37,8 +39,10 @@ else:
 __version__ = "0.2.0"
 __all__ = [
     "AllRows",
+    "Change",
     "Comparison",
     "Estimate",
+    "Explanation",
     "Metric",
     "Moments",
     "Monitoring",
@@ -54,6 +58,7 @@ __all__ = [
     "Weights",
     "compare",
     "estimate",
+    "explain",
     "fit",
     "load",
     "monitor",

@@ -7,6 +7,7 @@ from shiftkit.cli import (
     benchmark,
     demo,
     estimating,
+    explaining,
     jobs,
     models,
     monitoring,
@@ -32,5 +33,5 @@ def main(debug: bool) -> None:
 
 main.add_section("Weights and figures", weighing.weigh, estimating.estimate, tables.tabulate, tables.regress)
 main.add_section("Training a model", models.compare, models.fit, models.predict, models.inspect, upgrading.upgrade)
-main.add_section("A deployed model", monitoring.monitor, thresholds.thresholds)
+main.add_section("A deployed model", monitoring.monitor, explaining.explain, thresholds.thresholds)
 main.add_section("More", jobs.run, demo.demo, benchmark.benchmark, plugins.plugins)

@@ -12,6 +12,7 @@ from shiftkit.plots.intervals import coefficients, estimates
 from shiftkit.plots.ranges import over_time, sensitivity
 from shiftkit.plots.rankings import ranking
 from shiftkit.plots.spread import overlap, weights
+from shiftkit.plots.waterfalls import waterfall
 
 __all__ = [
     "balance",
@@ -25,5 +26,6 @@ __all__ = [
     "overlap",
     "ranking",
     "sensitivity",
+    "waterfall",
     "weights",
 ]
