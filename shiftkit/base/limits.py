@@ -1,4 +1,7 @@
-"""Sizes beyond which shiftkit refuses, before memory is spent."""
+"""Sizes beyond which shiftkit refuses, before memory is spent.
+
+They are choices, not measurements: far above what a real table needs, and below what would exhaust a large machine.
+"""
 
 LEVELS = 10_000
 """Levels in one column. The table of balance has a line for each."""

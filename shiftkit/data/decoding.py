@@ -13,14 +13,16 @@ _assumed: ContextVar[dict[str | None, str] | None] = ContextVar("assumed", defau
 
 def note_encoding(origin: Origin) -> None:
     """Called for each table that is put to use."""
-    if origin.assumed and (files := _assumed.get()) is not None:
+    files = _assumed.get()
+    if origin.assumed and files is not None:
         files[origin.file] = origin.assumed
 
 
 @contextmanager
 def naming_encodings() -> Iterator[None]:
     """Where an error or warning quotes a name or level that is not ASCII, say how the files were decoded."""
-    token = _assumed.set(files := dict(_assumed.get() or {}))
+    files = dict(_assumed.get() or {})
+    token = _assumed.set(files)
 
     def advice(message: str) -> str:
         if not files or "--encoding" in message or "".join(re.findall('"[^"]*"', message)).isascii():
@@ -36,5 +38,6 @@ def naming_encodings() -> Iterator[None]:
         raise
     finally:
         _assumed.reset(token)
-    if message := advice(" ".join(warnings)):
+    message = advice(" ".join(warnings))
+    if message:
         warn(message)

@@ -65,8 +65,9 @@ def would_lose_input(path: Path, content: Content) -> bool:
     notes = _notes.get()
     if notes.written.get(path.resolve()) == (content.kind, path.stat().st_mtime_ns):
         return False
+    name = path.resolve().name.casefold()
     for file, columns in list(notes.read.items()):
-        is_same = file.name.casefold() == path.resolve().name.casefold() and file.exists() and file.samefile(path)
+        is_same = file.name.casefold() == name and file.exists() and file.samefile(path)
         if is_same and not (columns and columns == list(content.columns)):
             return True
     return False

@@ -24,7 +24,8 @@ def as_words(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def _word(cell: Any) -> str:
     if isinstance(cell, bytes):  # Impala and older Spark store text so.
         with suppress(UnicodeDecodeError):
-            if (text := cell.decode()).isprintable():
+            text = cell.decode()
+            if text.isprintable():
                 return text
     return f"{cell:f}" if isinstance(cell, Decimal) else str(cell)
 

@@ -21,7 +21,8 @@ from shiftkit.files.labelled import with_whole_numbers
 from shiftkit.files.typed import check_distinct
 from shiftkit.files.value_labels import with_labels
 
-_LATIN1, _UTF8 = 1 << 2, 1 << 3
+_LATIN1 = 1 << 2
+_UTF8 = 1 << 3
 """The flags of a string, from "R Internals"."""
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _ROW_NAMES = "row_names"
@@ -132,7 +133,7 @@ def _data_frames(name: str, node: _Node) -> dict[str, _Node]:
         return {}
     items = node.items()
     keys = node.attribute("names") or [""] * len(items)
-    result = {}
+    result: dict[str, _Node] = {}
     for number, (key, item) in enumerate(zip(keys, items, strict=True), 1):
         result |= _data_frames(f"{name}${key or number}".removeprefix("$"), item)
     return result
@@ -140,7 +141,7 @@ def _data_frames(name: str, node: _Node) -> dict[str, _Node]:
 
 def _chosen(top: _Node, path: Path, named: str | None) -> _Node:
     objects = dict(top.pairs()) if top.type == "LIST" else {"": top}
-    frames = {}
+    frames: dict[str, _Node] = {}
     for name, node in objects.items():
         frames |= _data_frames(name, node)
     if not frames:

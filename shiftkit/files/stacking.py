@@ -76,18 +76,18 @@ def _with_common_names(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
 def _common_origin(origins: list[Origin], names: list[str]) -> Origin:
     """What holds for all the files. The decimal marks are those of the first text file."""
     text = next((origin for origin in origins if origin.delimiter), Origin())
-    marks = {}
-    wording = {}
+    marks: dict[str, str] = {}
+    wording: dict[str, str] = {}
     codes = {}
     for origin in reversed(origins):
         marks |= origin.marks or {}
         wording |= origin.wording or {}
     for name in names:
-        pairs = {pair for origin in origins for pair in (origin.codes or {}).get(name, {}).items()}
-        if pairs and len(dict(pairs)) == len(pairs) == len({code for _, code in pairs}):
-            codes[name] = {
-                label: code for origin in origins for label, code in (origin.codes or {}).get(name, {}).items()
-            }
+        pairs = [pair for origin in origins for pair in (origin.codes or {}).get(name, {}).items()]
+        labels = {label for label, _ in pairs}
+        numbers = {code for _, code in pairs}
+        if pairs and len(set(pairs)) == len(labels) == len(numbers):  # The files agree on the code of each label.
+            codes[name] = dict(pairs)
     return Origin(
         file=" and ".join(dict.fromkeys(str(origin.file) for origin in origins)),
         delimiter=text.delimiter,

@@ -19,8 +19,10 @@ from shiftkit.data.tables import BLOCK_ROWS
 from shiftkit.files.plain import plain
 from shiftkit.files.records import Chunk, Dialect, Record, check_unpacked_size
 
-SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-"""Excel's limits, less the header's row."""
+# Excel's limits.
+SHEET_ROWS = 1_048_575  # Below the header.
+SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
 _FIRST_YEAR = 1900
 ILLEGAL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 """Those that XML lacks. A workbook with one of them does not open."""
@@ -44,7 +46,8 @@ def sheet_chunks(stream: BinaryIO, path: Path, dialect: Dialect, *, published: b
     merged = {} if published else _merged_down(archive.read(sheet._worksheet_path))
 
     def records() -> Iterator[Record]:
-        decimal, after = dialect.decimal or ".", 1
+        decimal = dialect.decimal or "."
+        after = 1
         above: dict[int, tuple[int, str]] = {}
         for line, row in enumerate(sheet.iter_rows(), 1):
             cells = ["" if (line, at) in unknown else _cell_text(cell, decimal) for at, cell in enumerate(row, 1)]
