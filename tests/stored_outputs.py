@@ -10,8 +10,13 @@ def as_sparse(rows):
     return sparse.csr_array((np.ones(len(rows)), places), shape=(len(rows), 1000))
 
 
+def with_embedding(rows):
+    return rows.assign(profile=[[age / 10, age % 7] for age in rows["age"]])
+
+
 def outputs(name, model, rows):
     rows = as_sparse(rows) if name == "sparse" else rows
+    rows = with_embedding(rows) if "embedding" in name else rows
     if "intervals" in name:
         return model.predict_interval(rows)[:, 0]
     return model.predict_proba(rows)[:, 0] if model.task == "classification" else model.predict(rows)

@@ -24,6 +24,8 @@ _PARTS = {
     "factor": "weights.stack.shapes:Factor",
     "sparse": "weights.stack.sparse:Sparse",
     "relative-importance": "combiners.relative:RelativeImportance",
+    "ensemble-regressor": "ensemble_models:EnsembleRegressor",
+    "ensemble-classifier": "ensemble_models:EnsembleClassifier",
     "multilevel-regressor": "multilevel.estimators:MultilevelRegressor",
     "multilevel-classifier": "multilevel.estimators:MultilevelClassifier",
     "multilevel-terms": "multilevel.terms:Terms",
@@ -35,10 +37,6 @@ _PARTS = {
 # Inside a user's estimator or another package's combiner, a learner is stored as it is, and these types with it.
 _PLATT = ("sklearn.calibration._CalibratedClassifier", "sklearn.calibration._SigmoidCalibration")
 _TREES = ("sklearn.tree._tree.Tree", "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor")
-_ENSEMBLE = (
-    "shiftkit_builtin.ensemble_models.EnsembleClassifier",
-    "shiftkit_builtin.ensemble_models.EnsembleRegressor",
-)
 _LIGHTGBM = (
     "collections.OrderedDict",
     "lightgbm.basic.Booster",
@@ -82,7 +80,7 @@ def shiftkit_weights() -> list[Plugin]:
         _weights("gaussian", "The ratio of two fitted normal densities", "gaussian:Gaussian", _SAMPLE),
         _weights("classifier", "Odds of target against source", "classifier:Classifier", _SAMPLE),
         _weights("label-shift", "Class shares re-estimated from target rows", "label_shift:LabelShift", _SAMPLE),
-        _weights("known-selection", "One over the chance of selection", "given:KnownSelection", ("selection",)),
+        _weights("known-selection", "One over the probability of selection", "given:KnownSelection", ("selection",)),
         _weights(
             "column", "Weights made elsewhere, from a column", "given:Column", _ANY_TARGET, roles=("given-weights",)
         ),
@@ -110,7 +108,7 @@ def shiftkit_learners() -> list[Plugin]:
             "ensemble",
             "A small forest and ridge regressions: the default outcome model",
             "shiftkit_builtin.ensemble:Ensemble",
-            trusted=(*_TREES, *_ENSEMBLE),
+            trusted=_TREES,
             gives_way=True,
             roles=("outcome-model",),
         ),

@@ -42,10 +42,12 @@ class Known:
 
     @classmethod
     def of(cls, problem: Problem, data: TrainingData) -> "Known | None":
-        bound, label = problem.bound, str(problem.label)
+        bound = problem.bound
+        label = str(problem.label)
         if not (bound.labelled or bound.label_figures):
             return None
-        target, encoder = bound.shift.target, data.rows.encoder
+        target = bound.shift.target
+        encoder = data.rows.encoder
         functions = MomentFunctions.bind(bound.label_figures, data.rows) if bound.label_figures else None
         absent = encoder.absent_from(target.table.columns) + _absent(functions, label, target)
         # The learner reads numbers where these cells have bands.
@@ -59,7 +61,14 @@ class Known:
         labelled = np.empty(0, np.intp)
         if bound.labelled:
             some = random_positions(len(bound.labelled.positions), MOST_ROWS, data.seed)
-            labelled, truth = bound.labelled.positions[some], _truth(bound.labelled.values.iloc[some], data.classes)
+            labelled = bound.labelled.positions[some]
+            truth = _truth(bound.labelled.values.iloc[some], data.classes)
+            selection = bound.labelled.tested(target, {}).selection
+            if selection:
+                warn(
+                    f"The labelled target rows are not a random few: they were selected on "
+                    f"{listing(selection.columns, 3)}. The correction is learnt from them, and may not suit the rest."
+                )
         positions = np.union1d(positions, labelled)
         whole = np.full((len(positions), *truth.shape[1:]), np.nan)
         whole[np.searchsorted(positions, labelled)] = truth
@@ -89,7 +98,8 @@ class Known:
 
     def correct(self, source: Predicted, target: Predicted) -> tuple[Correction, dict[str, str]]:
         """The correction, and a sentence under "figures" or "labels" if those contradict the source."""
-        published, labelled = self._published(source), target.take(target.is_labelled)
+        published = self._published(source)
+        labelled = target.take(target.is_labelled)
         if published:
             published.refuse_impossible(target)
         correction, factor = fit_correction(source, target, published, self.seed, level_only=self.level_only)
@@ -102,7 +112,8 @@ class Known:
 
     def cross_validated(self, source: Predicted, target: Predicted) -> Predicted:
         """The labelled rows, each predicted after a correction that did not see its label."""
-        positions, published = np.flatnonzero(target.is_labelled), self._published(source)
+        positions = np.flatnonzero(target.is_labelled)
+        published = self._published(source)
         labelled = target.take(positions)
 
         def without(held: Array) -> tuple[None, Array]:
@@ -139,9 +150,11 @@ def _absent(functions: MomentFunctions | None, label: str, target: Rows) -> list
 def _truth(labels: pd.Series, classes: Array | None) -> Array:
     if classes is None:
         return read_label(labels, "regression").astype(np.float64)
-    (ours, names), (codes, seen) = factorize(pd.Series(classes)), factorize(labels)
+    ours, names = factorize(pd.Series(classes))
+    codes, seen = factorize(labels)
     matched = match_levels(seen, names, merge=True)[codes]
-    if (strange := matched < 0).any():
+    strange = matched < 0
+    if strange.any():
         warn(
             f"The source never had {listing(sorted({seen[code] for code in codes[strange]}))}, which is the label of "
             f"{strange.sum():,} of the {len(labels):,} labelled target rows. The model cannot predict it, and those "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftkit.base.arrays import Array, Vector
-from shiftkit.base.errors import collecting, warn
+from shiftkit.base.errors import collecting, flag, warn
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
 from shiftkit.data.tables import MemoryTable, Table, as_table
@@ -39,6 +39,11 @@ def training_rows(
         positions, undone = _drawn(_importances(problem.weighing()), problem.sampling, most_rows(problem), problem.seed)
     _warn_of_draw(table, positions)
     part, changed = part_of(problem, table, positions, undone)
+    if problem.max_weight is not None:
+        # The sample's design weights undo the draw, so a cap on its final weights would be another cap.
+        changed |= {"max_weight": None, "trim": min(problem.max_weight, problem.trim or np.inf)}
+        if problem.sampling.weights is not None:
+            warn(f"In that sample, {flag('max-weight')} caps the weights before the design weights are multiplied in.")
     return part, settings | changed
 
 
@@ -63,7 +68,8 @@ def _warn_of_draw(table: Table, positions: Array) -> None:
 
 def _importances(weighing: Weighing) -> Iterable[Vector]:
     """The source's importance, block by block where the estimator allows."""
-    estimator, shift = weighing.estimator, weighing.target.shift
+    estimator = weighing.estimator
+    shift = weighing.target.shift
     if shift.margins or not needs_no_array(estimator, shift):
         return [fit_importance(estimator, shift)[1]]
     return shift.source.each(partial(_of_block, fit_streamed(estimator, shift)[0]))

@@ -8,6 +8,7 @@ import pandas as pd
 from shiftkit.base.arrays import Array, Matrix, Vector, effective_size
 from shiftkit.data.rows import Rows
 from shiftkit.data.sampling import Sampling
+from shiftkit.variance.design import variance_of_sum
 
 MOST_ROWS = 20_000  # Of each kind. They fix a mean to within 1% of a row's spread.
 
@@ -27,7 +28,7 @@ class Predicted:
 
     @classmethod
     def of(cls, rows: Rows, weights: Vector, truth: Array, outputs: Array) -> "Predicted":
-        # Strata and a finite population would only narrow the noise, and do not carry over to a few of the rows.
+        # Strata and a finite population would only lower the variance, and do not carry over to a few of the rows.
         sampling = Sampling(len(rows), clusters=rows.sampling.clusters, counts=rows.sampling.counts)
         return cls(rows.frame, rows.X, weights, sampling, truth, outputs).take(weights > 0)
 
@@ -62,7 +63,7 @@ class Predicted:
     def mean(self, values: Matrix) -> tuple[Vector, Vector]:
         """Each column's weighted mean, and its sampling variance."""
         mean = self.shares @ values
-        return mean, self.sampling.variance(self.shares[:, None] * (values - mean))
+        return mean, variance_of_sum(self.sampling, self.shares[:, None] * (values - mean))
 
     def size(self, values: Matrix) -> float:
         """How many independent rows would tell as much about these values: fewer if they are alike within clusters."""

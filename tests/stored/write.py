@@ -20,10 +20,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from stored_outputs import as_sparse, outputs
+from stored_outputs import as_sparse, outputs, with_embedding
 
 import shiftkit
 from shiftkit_builtin import boosters, learners
+from shiftkit_builtin.ensemble import Ensemble
+from shiftkit_builtin.multilevel.estimators import Multilevel
 from shiftkit_builtin.weights import Classifier
 
 FIGURES = "variable,level,value,statistic,where\nage,,42,,\nage,,41,median,sex=F\nsex,F,510,count,\nsex,M,490,count,\n"
@@ -55,6 +57,8 @@ def recipes(figures):
     lopsided = source.assign(old=source["age"] > 40, shift_weight=1.0 * (source["age"] <= 40))
     labelled = shiftkit.Sample(sample.rows.assign(income=(sample.rows["income"] + 3000)[:40]), labels="income")
     columns = {"dates": ["day"], "text": ["note"], "categorical": ["town"], "missing": {"score": [999]}}
+    recode = {"recode": {"region": {"Elsewhere": ["South", "West"]}}}
+    bands = shiftkit.Sample(pd.DataFrame({"age": ["under 40", "40+"], "n": [400, 600]}), counts="n", partial=True)
     encoded = make_column_transformer((OneHotEncoder(), ["sex", "region"]), (SimpleImputer(), ["age"]))
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
 
@@ -105,6 +109,14 @@ def recipes(figures):
         "boosting-three-classes": learner("region", TREES),
         "lightgbm-three-classes": learner("region", "shiftkit/lightgbm:n_estimators=2"),
         "xgboost-regression": learner("income", "xgboost:n_estimators=2,max_depth=2"),
+        "multilevel-regression": learner("income", "multilevel"),
+        "multilevel-three-classes": learner("region", "multilevel"),
+        "classifier-multilevel": importance(told_by(Multilevel())),
+        "ensemble-regression": (source[:15], "income", None, "auto", "ensemble"),
+        "classifier-ensemble": importance(told_by(Ensemble()), shiftkit.Sample(people(20, 46, seed=2)), source[:20]),
+        "embedding-and-recode": (with_embedding(source), "income", mean, "auto", "linear", "weighted", recode),
+        "cells-in-bands": importance("moment-matching", bands),
+        "within": (*importance("moment-matching", mean), {"within": "sex"}),
         "one-class-weighed": (lopsided, "old", None, "column", "linear", "weighted"),
         "gaps": (wide, "income", shiftkit.Moments(means={"income": 28_000}), "auto", "linear", "auto"),
         "own-pipeline": learner("income", make_pipeline(encoded, Ridge())),

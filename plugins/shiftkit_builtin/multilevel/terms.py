@@ -12,7 +12,7 @@ from shiftkit.plugin import Array, Matrix, Vector, random_positions
 
 SLOPE_SCALE, CURVE_SCALE, LEVEL_SCALE = 0.15, 0.1, 0.2
 """The prior means of a batch's standard deviation, in the label's standard deviations. Halving or doubling any of
-them moves the error of small areas by under 1%: `python benchmarks/areas.py priors`."""
+them moves the error of small areas by under 1%: `python benchmarks/small_areas.py priors`."""
 _KNOTS = 6  # Harrell (2015, section 2.4.6) finds that 5 or fewer nearly always do; the penalty makes one more harmless.
 _MOST_CURVES = 30  # A bound on cost, which grows with the square of the terms.
 _PLACED_ROWS = 5000  # They place a knot to within 1% of the rows.

@@ -140,7 +140,8 @@ def _both(stem: str) -> tuple[str, str]:
 
 _BOOSTING = _both("sklearn.HistGradientBoosting")
 READERS: dict[str, Callable[[Any], Model]] = {
-    **dict.fromkeys(("sklearn.LinearRegression", "sklearn.Ridge", "sklearn.LogisticRegression"), _linear),
+    **dict.fromkeys(("sklearn.LinearRegression", "sklearn.Ridge", "sklearn.RidgeCV"), _linear),
+    "sklearn.LogisticRegression": _linear,
     **dict.fromkeys((*_both("sklearn.RandomForest"), *_both("sklearn.ExtraTrees")), _forest),
     **dict.fromkeys(_both("sklearn.DecisionTree"), _forest),
     **dict.fromkeys(_BOOSTING, _boosting),
