@@ -72,8 +72,9 @@ class NumberedClasses(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Matrix) -> Matrix:
-        chances = np.asarray(self.model_.predict_proba(X), np.float64)
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))  # They came in single precision.
+        probabilities = np.asarray(self.model_.predict_proba(X), np.float64)
+        # They came in single precision.
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
     def predict(self, X: Matrix) -> Array:
         return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])

@@ -36,14 +36,16 @@ def adapt(
     intervals: bool,
 ) -> Adapted:
     """For a fitted combiner. `importance` is given if it needs that of new rows."""
-    result, corrected = Adapted(), None
+    result = Adapted()
+    corrected = None
     if not (known or intervals):
         return result
     if len(training.y) < 2 or (training.clusters is not None and not np.ptp(training.clusters)):
         raise ShiftkitError("Intervals and corrections need held-out rows, and so at least 2 rows or clusters.")
     source = source_rows(data, np.flatnonzero(training.tried), training.weights, composing.held_out(combiner, training))
     if known:
-        rows, outputs = known.rows, None
+        rows = known.rows
+        outputs = None
         if rows is not None:
             theirs = importance(rows.table) if importance else None
             outputs = composing.combined(combiner, inputs.of(rows), theirs, data.classes)
@@ -75,7 +77,8 @@ def _intervals(source: Predicted, seed: int, corrected: tuple[Known, Correction,
     if corrected is None:
         return fit_intervals(source, source.outputs, None, seed)
     known, correction, target = corrected
-    labelled, centres = None, correction.before(source).outputs
+    labelled = None
+    centres = correction.before(source).outputs
     if target.is_labelled.sum() > 1:
         labelled = target.take(target.is_labelled), known.cross_validated(source, target).outputs
     if centres.ndim == 1:
@@ -84,6 +87,6 @@ def _intervals(source: Predicted, seed: int, corrected: tuple[Known, Correction,
         never_negative = result.floor == 0 and target.shares @ correction.after(target).outputs >= 0
         return replace(result, floor=0.0 if never_negative else None, ceiling=None)
     # A row of a class that has become likelier stands for more of the target.
-    chances = correction.after(source).outputs
-    after, before = ((each * source.truth).sum(axis=1).clip(1e-4) for each in (chances, centres))
-    return fit_intervals(replace(source, weights=source.weights * after / before), chances, labelled, seed)
+    probabilities = correction.after(source).outputs
+    after, before = ((each * source.truth).sum(axis=1).clip(1e-4) for each in (probabilities, centres))
+    return fit_intervals(replace(source, weights=source.weights * after / before), probabilities, labelled, seed)

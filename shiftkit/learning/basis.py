@@ -9,8 +9,10 @@ from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
 _FITTED_ROWS = 5000  # They fix a column's spread to about 1%.
 _FARTHEST = 4.0
 """Standard deviations at which a column is cut off, so that no line is followed far beyond the rows."""
-_FREQUENCY, _SCORE_FREQUENCY = 1.3, 0.8
-"""Of the waves, per standard deviation of the row as a whole and of the prediction. Chosen on real tables."""
+_FREQUENCY = 1.3
+_SCORE_FREQUENCY = 0.8
+"""Of the waves, per standard deviation of the row as a whole and of the prediction. They were chosen by trial:
+benchmarks/learning_constants.py tries others."""
 CONSTANT, SCORES, LINES, WAVES = range(4)
 
 
@@ -34,11 +36,15 @@ class Basis:
 
     @classmethod
     def of(cls, X: Matrix, scores: Matrix, most_lines: int, n_waves: int, seed: int) -> "Basis":
-        rows, rng = random_positions(len(X), _FITTED_ROWS, seed), np.random.default_rng(seed)
-        X, scores = X[rows], scores[rows]
+        rows = random_positions(len(X), _FITTED_ROWS, seed)
+        rng = np.random.default_rng(seed)
+        X = X[rows]
+        scores = scores[rows]
         spread = X.std(axis=0)
-        scale, axes = np.where(spread > 1e-9, spread, np.inf), None
-        if X.shape[1] > (most_lines := max(most_lines, 1)):
+        scale = np.where(spread > 1e-9, spread, np.inf)
+        axes = None
+        most_lines = max(most_lines, 1)
+        if X.shape[1] > most_lines:
             from sklearn.utils.extmath import randomized_svd
 
             # Unscaled, so that a rare level does not count for as much as a common one.
@@ -50,7 +56,15 @@ class Basis:
         )
         score_scale = float(np.sqrt(scores.var(axis=0).sum() / max(counts[0], 1))) or 1.0
         phases = rng.uniform(0, 2 * np.pi, n_waves)
-        return cls(X.mean(axis=0), scale, axes, scores.mean(axis=0), score_scale, frequencies, phases)
+        return cls(
+            centre=X.mean(axis=0),
+            scale=scale,
+            axes=axes,
+            score_centre=scores.mean(axis=0),
+            score_scale=score_scale,
+            frequencies=frequencies,
+            phases=phases,
+        )
 
     @property
     def parts(self) -> Array:

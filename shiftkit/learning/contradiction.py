@@ -52,7 +52,7 @@ def of_figures(correction: Correction, published: Published, source: Predicted, 
 
 
 def unmet(correction: Correction, published: Published, target: Predicted) -> str:
-    """A sentence, if the corrected predictions still miss a figure by more than its error and a tenth of a row's spread."""
+    """A sentence, if corrected predictions still miss a figure by its error and a tenth of a row's spread."""
     rows = correction.after(target)
     expected, slopes = published.expected(rows)
     misses, variance = rows.mean(expected)

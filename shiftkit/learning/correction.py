@@ -14,7 +14,7 @@ from shiftkit.learning.published import Published
 from shiftkit.learning.recalibration import Recalibration, outputs_of, scores_of
 
 # How large each part of a shift may be, in standard deviations of the errors or in _CLASS_UNIT, with its prior odds.
-# These constants were chosen on shifts between the regions, years and groups of real tables.
+# They were chosen by trial on real shifts. benchmarks/learning_constants.py tries others.
 _LEVEL: Sizes = {0.03: 6, 0.1: 3, 0.3: 2, 1: 1, 4: 0.5, 100: 0.05}
 _SCORES: Sizes = {0.05: 3, 0.4: 1, 2: 0.05}  # As a part of the scores' own spread.
 _LINES: Sizes = {0.01: 5, 0.15: 4, 0.4: 1, 1.5: 0.2}
@@ -25,7 +25,8 @@ _PROPORTIONAL = 0.6
 """The part of a shift of level that is in proportion to the prediction, for a label that is never negative."""
 _WILD = 10  # Median deviations: nearly 7 standard deviations of normal errors.
 _SLIPS = 0.02  # More wild rows than this are a group that differs.
-_MOST_COEFFICIENTS, _N_WAVES = 400, 64  # Bounds on cost, which grows with the cube.
+_MOST_COEFFICIENTS = 400  # A bound on cost, which grows with the cube.
+_N_WAVES = 64  # Likewise.
 
 
 @dataclass

@@ -11,7 +11,8 @@ from shiftkit.learning.published import Published
 from shiftkit.learning.recalibration import outputs_of
 
 _TRUST = 0.8
-"""What a labelled row counts for. Errors have longer tails than the likelihood allows: at 1, more models are hurt."""
+"""What a labelled row counts for. Errors have longer tails than the likelihood allows: at 1, more models are hurt.
+benchmarks/learning_constants.py tries other values."""
 _DRAWN = 0.15
 """The curvature is taken this part of the way to the true class. A row whose class was all but ruled out has
 next to none, and would seem to ask for a shift without end. On average it changes the curvature by 2%."""
@@ -45,7 +46,8 @@ class Evidence:
         return float(np.sqrt(np.mean(self._shift(step) ** 2)) / self.unit)
 
     def _of_labels(self, rows: Predicted) -> Quadratic:
-        functions, rows = self.functions[rows.is_labelled], rows.take(rows.is_labelled)
+        functions = self.functions[rows.is_labelled]
+        rows = rows.take(rows.is_labelled)
         weights = _TRUST * rows.shares * rows.size(rows.errors)
         if rows.outputs.ndim == 1:
             weighted = functions.T * weights / self.unit**2
@@ -54,14 +56,14 @@ class Evidence:
         drawn = rows.outputs + _DRAWN * rows.errors
         joint = (functions[:, :, None] * drawn[:, None, :]).reshape(len(rows), -1)
         curvature = -(joint.T * weights) @ joint
-        for at, chances in enumerate(drawn.T):
-            curvature[at::n_classes, at::n_classes] += (functions.T * (weights * chances)) @ functions
+        for at, probabilities in enumerate(drawn.T):
+            curvature[at::n_classes, at::n_classes] += (functions.T * (weights * probabilities)) @ functions
         return curvature, ((functions.T * weights) @ rows.errors).ravel()
 
     def _of_figures(self, rows: Predicted, published: Published) -> Quadratic:
         expected, slopes = published.expected(rows)
         misses, variance = rows.mean(expected)
-        # The target's rows are a sample, so their mean need match the figure only within its noise.
+        # The target's rows are a sample, so their mean need match the figure only within its sampling error.
         spread = rows.shares @ (expected**2 + ((self.unit * slopes) ** 2).sum(axis=2))
         tolerance = np.where(spread > 0, variance + _EXACT**2 * spread, np.inf)
         weighted = self.functions.T * rows.shares

@@ -15,15 +15,19 @@ from shiftkit.learning.basis import CONSTANT, LINES, Basis
 from shiftkit.learning.predicted import Predicted
 
 _TAILS = np.r_[0, np.geomspace(1e-4, 1, 200)]
-"""The chances of a larger error for which its size is kept."""
+"""The probabilities of a larger error for which its size is kept."""
 _MARGIN = 0.75
 """Standard errors by which the share held is aimed above the level, so that few models fall far short of it."""
-_MOST_LINES, _N_WAVES, _FOLDS = 200, 128, 5  # Bounds on cost. 10 folds did no better.
+_MOST_LINES = 200  # This and the next two are bounds on cost.
+_N_WAVES = 128
+_FOLDS = 5
 _PENALTIES = (1, 4, 16, 64, 1000)  # From a spread that follows a few dozen rows to a constant one.
-_POOLED, _FLOOR = 0.4, 0.08
+_POOLED = 0.4
+_FLOOR = 0.08
 """How far the two sides share one spread, and the part of the mean error that is added to each. Both steady the
-spread. They were chosen by the interval score on 16 real tables."""
-_SOURCE_ROWS, _DOUBTED_ROWS = 100, 10
+spread. They were chosen by the interval score on real tables: benchmarks/learning_constants.py tries others."""
+_SOURCE_ROWS = 100
+_DOUBTED_ROWS = 10
 """How many labelled target rows the source counts for at most: if they agree with it, and if they do not.
 A hundred rows may fail to show errors that are a third larger, so the source must not outvote them."""
 
@@ -47,10 +51,12 @@ class Spread:
     def fit(cls, rows: Predicted, errors: Vector, seed: int) -> tuple["Spread", Matrix]:
         """Also gives each row's spread from a regression that did not see its cluster."""
         basis = Basis.of(rows.X, rows.outputs[:, None], _MOST_LINES, _N_WAVES, seed)
-        functions, sides = basis(rows.X, rows.outputs[:, None]), np.column_stack([-errors, errors]).clip(0)
+        functions = basis(rows.X, rows.outputs[:, None])
+        sides = np.column_stack([-errors, errors]).clip(0)
         ridge = np.diag(np.select([basis.parts == CONSTANT, basis.parts == LINES], [1e-9, 4.0], 1.0))
         fold = deal_folds(len(rows), _FOLDS, seed, clusters=rows.sampling.clusters)
-        gram, products = functions.T @ functions, functions.T @ sides
+        gram = functions.T @ functions
+        products = functions.T @ sides
         held_out = np.empty((len(_PENALTIES), *sides.shape))
         for held in (fold == number for number in np.unique(fold)):
             part = functions[held]
@@ -67,7 +73,7 @@ class Intervals:
     """The quantiles of an error's size in the target. It holds nothing of any one row."""
 
     quantiles: Matrix
-    """At each of _TAILS: a column for each side, in spreads; or one, of 1 − the chance given to the true class."""
+    """At each of _TAILS: a column for each side, in spreads; or one, of 1 − the probability given to the true class."""
     size: float
     """How many independent rows they rest on, in effect."""
     spread: Spread | None = None
@@ -75,10 +81,11 @@ class Intervals:
     ceiling: float | None = None
 
     def limits(self, level: float) -> Vector:
-        """The sizes of error that are exceeded with a chance of 1 − level in all."""
+        """The sizes of error that are exceeded with a probability of 1 − level in all."""
         if not (isinstance(level, numbers.Real) and 0 < level < 1):
             raise ShiftkitError(f"The level must lie between 0 and 1, such as 0.9 for 90%, not {level}.")
-        tail, n_sides = 1 - level, self.quantiles.shape[1]
+        tail = 1 - level
+        n_sides = self.quantiles.shape[1]
         if tail * (self.size + 1) < n_sides:
             warn(
                 f"The held-out rows count for {self.size:.0f}, too few to vouch for a level of {100 * level:g}%, "
@@ -108,7 +115,8 @@ def fit_intervals(source: Predicted, centres: Array, labelled: tuple[Predicted, 
     else:
         sizes = _sizes(source, centres, None)
     size = _independent_rows(source, sizes)
-    shares, truth = source.shares, source.truth
+    shares = source.shares
+    truth = source.truth
     if labelled:
         rows, centres = labelled
         own = _sizes(rows, centres, spread(rows.X, rows.outputs) if spread else None)
@@ -122,7 +130,8 @@ def fit_intervals(source: Predicted, centres: Array, labelled: tuple[Predicted, 
             )
         shares = np.r_[counts * shares, own_size * rows.shares]
         size = (counts + own_size) ** 2 / (counts**2 / size + own_size)
-        sizes, truth = np.vstack([sizes, own]), np.concatenate([truth, rows.truth])
+        sizes = np.vstack([sizes, own])
+        truth = np.concatenate([truth, rows.truth])
     quantiles = np.column_stack([_exceeded(side, shares, _TAILS) for side in sizes.T])
     return Intervals(quantiles, size, spread, *(_natural_ends(truth) if spread else ()))
 

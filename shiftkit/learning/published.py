@@ -64,9 +64,10 @@ class Published:
         if self.classes is None:
             low, middle, high = (self._around(rows.frame, rows.outputs + k * self.step) for k in (-1, 0, 1))
             return middle, ((high - low) / (2 * self.step))[:, :, None]
-        each, chances = self._by_class(rows, self.classes), rows.outputs[:, None, :]
-        mean = (each * chances).sum(axis=2)
-        return mean, chances * (each - mean[:, :, None])
+        each = self._by_class(rows, self.classes)
+        probabilities = rows.outputs[:, None, :]
+        mean = (each * probabilities).sum(axis=2)
+        return mean, probabilities * (each - mean[:, :, None])
 
     def _by_class(self, rows: Predicted, classes: Array) -> Array:
         return np.stack([self.misses(rows.frame, np.full(len(rows), one)) for one in classes], axis=2)

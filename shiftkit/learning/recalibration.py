@@ -7,8 +7,10 @@ import numpy as np
 from shiftkit.base.arrays import Array, Matrix, Vector, effective_size
 
 _FLOOR = 1e-4
-"""The least probability, so that a class which a learner rules out has a score. From 1e-4 to 1e-2 did about as well."""
-_STEEPNESS_SD, _OFFSET_SD = 0.5, 3.0
+"""The least probability, so that a class which a learner rules out has a score. It matters little:
+benchmarks/learning_constants.py tries other values of it, and of _CARRIED_OVER."""
+_STEEPNESS_SD = 0.5
+_OFFSET_SD = 3.0
 """Of weak priors on the change of steepness and of a class's score. They keep a fit to separable classes finite."""
 _CARRIED_OVER = 0.75
 """The part of a change of steepness that is applied. Folds' models have seen fewer rows, and so need more of it."""
@@ -34,7 +36,7 @@ def outputs_of(scores: Matrix) -> Array:
 class Recalibration:
     """A straight line in the scores, whose slope all classes share.
 
-    Each of its two parts is applied as far as it stands out from its own noise, by James and Stein's rule.
+    Each of its two parts is applied as far as it stands out from its own sampling error, by James and Stein's rule.
     """
 
     level: Vector
@@ -61,22 +63,23 @@ class Recalibration:
         information = weights[:, None] * (1.0 if truth.ndim == 1 else levelled * (1 - levelled) + 1e-12)
         centre = (information * scores).sum(axis=0) / information.sum(axis=0)
         tilts = (_errors(truth, levelled) * (scores - centre)).sum(axis=1, keepdims=True)
-        change = _CARRIED_OVER * _beyond_noise(tilts, weights) * (_best_line(scores, truth, weights)[1] - 1)
+        change = _CARRIED_OVER * _shrinkage(tilts, weights) * (_best_line(scores, truth, weights)[1] - 1)
         best, slope = _best_line(scores, truth, weights, slope=1 + change)
         # The line turns about the centre unless the level is shown to be off.
         turned = -change * centre
         off = _errors(truth, outputs_of(turned + slope * scores))
-        return cls(turned + _beyond_noise(off, weights) * (best - turned), slope)
+        return cls(turned + _shrinkage(off, weights) * (best - turned), slope)
 
 
 def _errors(truth: Array, outputs: Array) -> Matrix:
     return np.asarray((truth - outputs).reshape(len(truth), -1))
 
 
-def _beyond_noise(terms: Matrix, weights: Vector) -> float:
+def _shrinkage(terms: Matrix, weights: Vector) -> float:
     """1 − 1/z², at least 0, where z is the weighted sum of the terms over its standard error."""
-    signal, noise = ((weights @ terms) ** 2).sum(), (weights**2 @ (terms - weights @ terms / weights.sum()) ** 2).sum()
-    return float(1 - noise / signal) if signal > noise else 0.0
+    square = ((weights @ terms) ** 2).sum()
+    variance = (weights**2 @ (terms - weights @ terms / weights.sum()) ** 2).sum()
+    return float(1 - variance / square) if square > variance else 0.0
 
 
 def _best_line(scores: Matrix, truth: Array, weights: Vector, slope: float | None = None) -> tuple[Vector, float]:
@@ -84,14 +87,16 @@ def _best_line(scores: Matrix, truth: Array, weights: Vector, slope: float | Non
     if truth.ndim == 1:
         x, y = (each - np.average(each, weights=weights) for each in (scores[:, 0], truth))
         if slope is None:
-            slope = float((weights * x) @ y / spread) if (spread := (weights * x) @ x) > 0 else 1.0
+            spread = (weights * x) @ x
+            slope = float((weights * x) @ y / spread) if spread > 0 else 1.0
         return np.array([np.average(truth - slope * scores[:, 0], weights=weights)]), slope
     from scipy.optimize import minimize
 
     def loss(line: Vector) -> tuple[float, Vector]:
-        chances = outputs_of(line[1:] + line[0] * scores)
-        errors, moved = (chances - truth) * weights[:, None], line - start
-        value = moved @ (precision * moved) / 2 - weights @ np.log((chances * truth).sum(axis=1) + 1e-300)
+        probabilities = outputs_of(line[1:] + line[0] * scores)
+        errors = (probabilities - truth) * weights[:, None]
+        moved = line - start
+        value = moved @ (precision * moved) / 2 - weights @ np.log((probabilities * truth).sum(axis=1) + 1e-300)
         return value, np.r_[(errors * scores).sum(), errors.sum(axis=0)] + precision * moved
 
     start = np.r_[1.0 if slope is None else slope, np.zeros(truth.shape[1])]

@@ -1,4 +1,4 @@
-"""A model as a tree of JSON values with arrays beside it, and back. docs/model-files.md describes the tree."""
+"""A model as a tree of JSON values with arrays beside it, and back. docs/methods/model-format.md has it."""
 
 import math
 from collections.abc import Sequence

@@ -11,6 +11,7 @@ from typing import Any
 
 from shiftkit.base.errors import ShiftkitError, listing
 from shiftkit.files.atomic import replacing
+from shiftkit.files.inputs import MODEL, note_input
 from shiftkit.learning.models import ShiftClassifier, ShiftModel, ShiftRegressor
 from shiftkit.persistence import archive, format1, others
 from shiftkit.persistence.contents import Contents, Flattener, rebuilt
@@ -63,7 +64,7 @@ def save(model: ShiftModel, path: str | PathLike[str]) -> None:
         "recipe": model.recipe_,
         "summary": model.to_dict(),
     }
-    with replacing(Path(path)) as stream:
+    with replacing(Path(path), MODEL) as stream:
         archive.write(stream, manifest, contents)
 
 
@@ -155,6 +156,7 @@ def load(path: str | PathLike[str], trust: Sequence[str] = ()) -> ShiftRegressor
         It predicts as the saved model did, and has its summary. It has no `weights_`.
     """
     path = Path(path)
+    note_input(path, MODEL.columns)
     manifest = read_manifest(path)
     if manifest["format"] > FORMAT:
         raise ShiftkitError(f"{path} has format {manifest['format']}, newer than {FORMAT}. Upgrade shiftkit.")

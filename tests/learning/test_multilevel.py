@@ -22,7 +22,7 @@ def frame(n_rows, n_areas):
 def test_eliminating_the_widest_category_gives_what_the_whole_matrix_does(dense_cells, monkeypatch):
     monkeypatch.setattr(algebra, "_DENSE_CELLS", dense_cells)
     X = frame(80, 9)
-    design = Terms.of(X, curves=True).design(X)
+    design = Terms.of(X, {}, curves=True).design(X)
     whole = np.hstack([design.dense, design.levels.toarray()])
     weights = RNG.uniform(0.5, 2, 80)
     penalty = RNG.uniform(0.5, 2, whole.shape[1])
@@ -31,7 +31,7 @@ def test_eliminating_the_widest_category_gives_what_the_whole_matrix_does(dense_
     precision = algebra.Precision(algebra.Information.of(design, weights, 10), penalty)
     assert precision.solve(penalty) == pytest.approx(covariance @ penalty)
     assert precision.log_determinant == pytest.approx(-np.linalg.slogdet(covariance)[1])
-    assert precision.variances[-10:].sum() == pytest.approx(covariance.diagonal()[-10:].sum())
+    assert precision.prior_shares[-10:].sum() == pytest.approx((penalty * covariance.diagonal())[-10:].sum())
     root = precision.deviations(np.eye(len(penalty)))
     assert root @ root.T == pytest.approx(covariance, abs=1e-9)
 

@@ -55,7 +55,7 @@ def test_built_in_models_predict_without_the_classes_that_trained_them():
         for path in map(pathlib.Path, sys.argv[1:]):
             shiftkit.load(path).predict(pandas.read_csv(path.with_name("predictions.csv")))
     """
-    others = ("own", "sparse", "embedding", "lightgbm", "xgboost", "ensemble")
+    others = ("own", "sparse", "embedding", "lightgbm", "xgboost")
     paths = [path for path in MODELS if not any(word in path.stem for word in others)]
     assert paths
     subprocess.run([sys.executable, "-W", "ignore", "-c", code, *paths], check=True)

@@ -20,9 +20,11 @@ from shiftkit.plugin import (
 from shiftkit_builtin.combiners.relative import RelativeImportance, relative_importance
 from shiftkit_builtin.combiners.shares import follows_label, share_line
 
-_FEWEST_ROWS, _FEWEST_OF_A_KIND = 40, 4  # A dozen rows in each of 3 folds, and every class and cluster in two of them.
-# The next four were chosen on real tables, under simulated selection and between their regions, years and groups.
-_FOLDS_SHARE, _FOLDS_SHARE_BY_LABEL = 0.25, 0.5
+_FEWEST_ROWS = 40  # A dozen in each of 3 folds.
+_FEWEST_OF_A_KIND = 4  # Every class and cluster is then in two of the folds.
+# The rest were chosen by trial on real tables. benchmarks/learning_constants.py tries others.
+_FOLDS_SHARE = 0.25
+_FOLDS_SHARE_BY_LABEL = 0.5
 """The folds' models steady a noisy learner, but have seen fewer rows, which costs where there is little noise."""
 _HALF_TRUSTED = 25
 """The effective size at which the weights have half their say. Held-out rows cannot judge a model of so few."""

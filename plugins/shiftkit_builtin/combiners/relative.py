@@ -1,6 +1,6 @@
 """How far a row leans toward the target, told from the learner's own features.
 
-A model then needs neither its weight estimator nor, say, a column of chances to predict.
+A model then needs neither its weight estimator nor, say, a column of probabilities to predict.
 """
 
 from dataclasses import dataclass

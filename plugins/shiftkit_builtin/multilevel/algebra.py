@@ -65,6 +65,7 @@ class Precision:
 
     def __init__(self, information: Information, penalty: Vector) -> None:
         self._information = information
+        self._penalty = penalty
         self._cut = len(information.head)
         self._tail = information.tail + penalty[self._cut :]
         complement = information.head - information.border_squared(1 / self._tail)
@@ -84,12 +85,14 @@ class Precision:
         return float(2 * np.log(self._root.diagonal()).sum() + np.log(self._tail).sum())
 
     @cached_property
-    def variances(self) -> Vector:
-        """The diagonal of the inverse. The last category's levels get their mean, since only its sum is needed."""
+    def prior_shares(self) -> Vector:
+        """Each term's posterior variance over its prior variance. The last category's levels get their mean."""
         inverse_root = lapack.dtrtri(self._root, lower=True)[0]
         covariance = inverse_root.T @ inverse_root
-        total = (1 / self._tail).sum() + (covariance * self._information.border_squared(self._tail**-2)).sum()
-        return np.concatenate([covariance.diagonal(), np.full(len(self._tail), total / max(len(self._tail), 1))])
+        first, last = np.split(self._penalty, [self._cut])
+        through_others = covariance * self._information.border_squared(last / self._tail**2)
+        total = (last / self._tail).sum() + through_others.sum()
+        return np.concatenate([first * covariance.diagonal(), np.full(len(last), total / max(len(last), 1))])
 
     def deviations(self, normals: Matrix) -> Array:
         """Columns of independent standard normals, turned into draws with the posterior covariance."""

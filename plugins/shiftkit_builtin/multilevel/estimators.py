@@ -1,5 +1,6 @@
 """The multilevel model as scikit-learn estimators, and as a learner."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from shiftkit.plugin import Array, Learner, Matrix, ShiftkitError, Vector, listing
 from shiftkit_builtin.multilevel.fitting import Posterior, fit_linear, fit_logistic
 from shiftkit_builtin.multilevel.terms import Design, Terms
+
+Scales = Mapping[Any, Vector] | None
+"""For some categories, how the standard deviations of their levels' effects compare."""
 
 _MOST_DENSE_TERMS = 5000  # Their matrix takes 200 MB, and a fit holds about six such.
 _BLOCK_CELLS = 2**19  # Rows times draws times classes that are worked on at once, and then stay in the cache.
@@ -48,9 +52,9 @@ class _Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "posteriors_"}
 
-    def _start(self, X: Any, sample_weight: Vector | None) -> tuple[Design, Vector]:
+    def _start(self, X: Any, sample_weight: Vector | None, level_scales: Scales) -> tuple[Design, Vector]:
         frame = pd.DataFrame(X)
-        self.terms_ = Terms.of(frame, curves=self.curves)
+        self.terms_ = Terms.of(frame, level_scales or {}, curves=self.curves)
         dense_terms = self.terms_.sizes[:-1].sum() if self.terms_.categories else self.terms_.sizes.sum()
         if dense_terms > _MOST_DENSE_TERMS:
             raise ShiftkitError(
@@ -72,8 +76,8 @@ class _Estimator(BaseEstimator):
 class MultilevelRegressor(RegressorMixin, _Estimator):
     """A linear multilevel model."""
 
-    def fit(self, X: Any, y: Array, sample_weight: Vector | None = None) -> Self:
-        design, weights = self._start(X, sample_weight)
+    def fit(self, X: Any, y: Array, sample_weight: Vector | None = None, level_scales: Scales = None) -> Self:
+        design, weights = self._start(X, sample_weight, level_scales)
         self.centre_ = float(np.average(y, weights=weights))
         centred = np.asarray(y, np.float64) - self.centre_
         self.scale_ = float(np.sqrt(np.average(centred**2, weights=weights)))
@@ -98,8 +102,8 @@ class MultilevelClassifier(ClassifierMixin, _Estimator):
     Their likelihoods multiply to the multinomial one, so each is fitted alone, with variances of its own.
     """
 
-    def fit(self, X: Any, y: Array, sample_weight: Vector | None = None) -> Self:
-        design, weights = self._start(X, sample_weight)
+    def fit(self, X: Any, y: Array, sample_weight: Vector | None = None, level_scales: Scales = None) -> Self:
+        design, weights = self._start(X, sample_weight, level_scales)
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.order_ = np.argsort(-np.bincount(codes, weights), kind="stable")
         ranks = np.argsort(self.order_)[codes]

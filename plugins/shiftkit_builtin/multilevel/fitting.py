@@ -34,14 +34,14 @@ class Posterior:
 
     @property
     def penalty(self) -> Vector:
-        return np.append(_INTERCEPT_SD, self.sds.repeat(self.terms.sizes)) ** -2.0
+        return np.append(_INTERCEPT_SD, self.sds.repeat(self.terms.sizes) * self.terms.relative_sds) ** -2.0
 
     def precision(self) -> Precision:
         return Precision(self.information, self.penalty)
 
     def degrees_of_freedom(self, precision: Precision) -> Vector:
         """How many coefficients each batch has in effect, after pooling."""
-        return self._by_batch(1 - self.penalty * precision.variances)
+        return self._by_batch(1 - precision.prior_shares).clip(0)
 
     def _by_batch(self, values: Vector) -> Vector:
         sizes = self.terms.sizes
@@ -49,7 +49,7 @@ class Posterior:
 
     def updated_sds(self, coefficients: Vector, degrees_of_freedom: Vector) -> Vector:
         """Fellner and Schall's step, toward the mode of the posterior of their logs."""
-        squares = self._by_batch(coefficients**2) + self.sds**2
+        squares = (self._by_batch(self.penalty * coefficients**2) + 1) * self.sds**2
         return np.sqrt(squares / (degrees_of_freedom + self.sds / self.prior_scales))
 
     def borrowed(self, batch: int) -> Vector:

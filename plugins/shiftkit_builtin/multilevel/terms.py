@@ -1,5 +1,6 @@
 """The terms of a multilevel model, in batches whose coefficients share a variance."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,11 @@ from scipy import sparse
 
 from shiftkit.plugin import Array, Matrix, Vector, random_positions
 
-SLOPE_SCALE, CURVE_SCALE, LEVEL_SCALE = 0.15, 0.1, 0.2
-"""The prior means of a batch's standard deviation, in the label's standard deviations. Halving or doubling any of
-them moves the error of small areas by under 1%: `python benchmarks/small_areas.py priors`."""
+SLOPE_SCALE = 0.3
+CURVE_SCALE = 0.04
+LEVEL_SCALE = 0.3
+"""The prior means of a batch's standard deviation, in the label's standard deviations. They are weak, and were
+chosen by trial: `python benchmarks/small_areas.py priors` halves and doubles each."""
 _KNOTS = 6  # Harrell (2015, section 2.4.6) finds that 5 or fewer nearly always do; the penalty makes one more harmless.
 _MOST_CURVES = 30  # A bound on cost, which grows with the square of the terms.
 _PLACED_ROWS = 5000  # They place a knot to within 1% of the rows.
@@ -83,9 +86,11 @@ class Terms:
     categories: list[Any]
     """The one with the most levels comes last."""
     levels: list[Array]
+    level_scales: list[Vector]
+    """For each category, each level's standard deviation as a multiple of the batch's."""
 
     @classmethod
-    def of(cls, X: pd.DataFrame, *, curves: bool) -> "Terms":
+    def of(cls, X: pd.DataFrame, level_scales: Mapping[Any, Vector], *, curves: bool) -> "Terms":
         categories = [name for name in X.columns if isinstance(X[name].dtype, pd.CategoricalDtype)]
         categories.sort(key=lambda name: len(X[name].cat.categories))
         numbers = [name for name in X.columns if name not in categories]
@@ -102,6 +107,7 @@ class Terms:
             curves=[curve for curve in found if curve][:_MOST_CURVES],
             categories=categories,
             levels=[X[name].cat.categories.to_numpy() for name in categories],
+            level_scales=[level_scales.get(name, np.ones(len(X[name].cat.categories))) for name in categories],
         )
 
     @cached_property
@@ -114,6 +120,12 @@ class Terms:
     def prior_scales(self) -> Vector:
         counts = [len(self.numbers), len(self.curves), len(self.categories)]
         return np.repeat([SLOPE_SCALE, CURVE_SCALE, LEVEL_SCALE], counts)
+
+    @cached_property
+    def relative_sds(self) -> Vector:
+        """Of each term but the intercept, as a multiple of its batch's."""
+        n_dense = self.sizes[: len(self.numbers) + len(self.curves)].sum()
+        return np.concatenate([np.ones(n_dense), *self.level_scales])
 
     def batch_of(self, category: Any) -> int:
         return len(self.numbers) + len(self.curves) + self.categories.index(category)

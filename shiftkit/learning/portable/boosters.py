@@ -132,5 +132,5 @@ class XGBoost(_Booster):
         return library.Booster({"nthread": 1}, model_file=bytearray(self.text))
 
     def __call__(self, X: Matrix) -> Matrix:
-        # Chances stay in single precision, in which XGBoost itself takes them from 1.
+        # Probabilities stay in single precision, in which XGBoost itself takes them from 1.
         return np.asarray(self._booster.inplace_predict(X)).reshape(len(X), -1)

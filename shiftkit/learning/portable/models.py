@@ -34,8 +34,8 @@ def _softmax(scores: Matrix) -> Matrix:
 
 
 def _sigmoids(scores: Matrix) -> Matrix:
-    chances = _two_classes(expit(scores).clip(1e-300))
-    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+    probabilities = _two_classes(expit(scores).clip(1e-300))
+    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
 
 LINKS: dict[str, Callable[[Matrix], Matrix]] = {

@@ -13,7 +13,7 @@ from shiftkit.learning.portable.walk import Nodes, Walk
 _GROUP_TREES = 128
 """The masks of so many trees take at most 2 MB, and so stay in the processor's cache."""
 _FEATURES_PER_TREE = 2
-"""Masks cost time by the feature, and walking by the tree. With 40 trees they were about level at 70 to 100."""
+"""Masks cost time by the feature, and walking by the tree. The choice affects speed alone."""
 
 
 @dataclass(eq=False)

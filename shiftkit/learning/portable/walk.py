@@ -13,7 +13,7 @@ _PAIRS = 16_384
 _CELLS = 2**18
 """Of the rows being walked, for the same reason."""
 _STRIDE = 4
-"""Levels between two looks for rows that have arrived. Of 2, 3 and 4, this was quickest on a forest."""
+"""Levels between two looks for rows that have arrived. A look costs about as much as a step. It affects speed alone."""
 _KEPT = 0.6
 """The share of rows still on their way below which it pays to drop the others."""
 _SINGLE_BITS = 32
@@ -73,16 +73,16 @@ class Walk:
                 yield slice(start, start + n_rows), self.value.take(leaves.reshape(len(roots), -1), axis=0)
 
     def _stepper(self, cells: Array) -> Step:
-        gaps = bool(np.isnan(cells).any())
-        if cells.dtype == np.float32 and not gaps and self._packed is not None:
+        has_missing = bool(np.isnan(cells).any())
+        if cells.dtype == np.float32 and not has_missing and self._packed is not None:
             return partial(self._packed_step, self._packed, _ranks(cells) << self.feature_bits)
-        return partial(self._step, cells, gaps)
+        return partial(self._step, cells, has_missing)
 
     # The indices were checked once, and "clip" spares NumPy doing so again.
-    def _step(self, cells: Vector, gaps: bool, starts: Array, node: Array) -> Array:
+    def _step(self, cells: Vector, has_missing: bool, starts: Array, node: Array) -> Array:
         x = cells.take(self.feature.take(node, mode="clip") + starts, mode="clip")
         right = x > self.threshold.take(node, mode="clip")
-        if gaps:
+        if has_missing:
             right |= np.isnan(x) & self.missing_right[node]
         return np.asarray(self.left.take(node, mode="clip") + right)
 
