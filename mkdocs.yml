@@ -52,20 +52,34 @@ validation:
 # doctools/site.py makes index.md from the README, and adds the pages that are not listed here.
 nav:
   - Start: index.md
-  - Tutorials: []
+  - Tutorials:
+      - tutorial-model.md
+      - tutorial-poll.md
+      - plugin-tutorial.md
   - Guides:
       - command-line.md
+      - job-files.md
       - python.md
-      - targets.md
       - columns.md
+      - targets.md
+      - some-labels.md
+      - weights.md
       - estimates.md
       - tables.md
+      - comparing.md
       - choosing.md
       - models.md
       - monitoring.md
       - report.md
       - large-tables.md
   - Methods:
+      - methods/calibration.md
+      - methods/shift-tests.md
+      - methods/variance.md
+      - methods/estimates.md
+      - methods/tables.md
+      - methods/columns.md
+      - methods/large-tables.md
       - benchmarks.md
       - papers.md
   - Reference:

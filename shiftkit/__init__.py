@@ -6,6 +6,7 @@ from shiftkit.base.errors import ShiftkitError, ShiftkitWarning
 from shiftkit.base.lazy import exports
 
 if TYPE_CHECKING:
+    from shiftkit.evaluation.areas.result import SmallAreas
     from shiftkit.evaluation.comparison.compare import compare
     from shiftkit.evaluation.comparison.result import Comparison
     from shiftkit.evaluation.estimation.estimate import estimate
@@ -53,6 +54,7 @@ __all__ = [
     "ShiftRegressor",
     "ShiftkitError",
     "ShiftkitWarning",
+    "SmallAreas",
     "Tables",
     "Thresholds",
     "Weights",

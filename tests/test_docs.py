@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+import shiftkit
 from doctools import commands, examples, pictures
 from doctools.pages import COMMANDS, PAGES, ROOT, rewrite
 from shiftkit.demo import write_files
@@ -85,6 +87,13 @@ def test_the_examples_in_docstrings(path, tmp_path, monkeypatch):
     failed, tried = doctest.testmod(module)
     assert tried
     assert not failed
+
+
+@pytest.mark.parametrize("name", [name for name in shiftkit.__all__ if name.islower()])
+def test_a_public_function_describes_every_argument(name):
+    function = getattr(shiftkit, name)
+    described = re.findall(r"(?m)^([\w*, ]+?) ?:", inspect.getdoc(function))
+    assert set(inspect.signature(function).parameters) <= set(re.findall(r"\w+", " ".join(described)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -107,7 +107,7 @@ def estimate(label: str | None, **given: Any) -> None:
         metrics: list[str | None] = [*values.specs(given["metric"])] or [None]
         thresholds = _thresholds_for(metrics, given["threshold"])
         results = []
-        for column in columns or [label]:
+        for column in columns or [str(label)]:
             for name, cutoff in zip(metrics, thresholds, strict=True):
                 result = shiftkit.estimate(source, column, target, metric=name, threshold=cutoff, **keywords)
                 results.append(result.showing(given["bounds"], given["tipping_point"]))

@@ -4,6 +4,7 @@ Without `ax`, the plot gets a figure of its own, `axes.figure`, that pyplot know
 chosen and no setting is changed. To see it in a window or a notebook, pass `ax=plt.gca()`.
 """
 
+from shiftkit.plots.areas import areas
 from shiftkit.plots.curves import over_thresholds
 from shiftkit.plots.distributions import distribution
 from shiftkit.plots.gains import candidates, gain_curve
@@ -15,6 +16,7 @@ from shiftkit.plots.spread import overlap, weights
 from shiftkit.plots.waterfalls import waterfall
 
 __all__ = [
+    "areas",
     "balance",
     "candidates",
     "coefficients",
