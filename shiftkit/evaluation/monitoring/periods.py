@@ -19,7 +19,7 @@ from shiftkit.data.tables import MemoryTable, Table, per_row
 from shiftkit.data.text import as_text
 from shiftkit.data.thinning import Grouped, draw, held_rows, is_large, warn_of_thinning
 from shiftkit.shifts.balance import MISSING_LEVEL
-from shiftkit.targets.combined import is_blank
+from shiftkit.targets.labelled import is_blank
 
 EVERY = ("day", "week", "month")
 _MOST_PERIODS = 1000  # Nearly three years of days. More suggests an amount or an id, and each costs a weighing.
