@@ -38,7 +38,7 @@ def balance(result: Result, ax: Axes | None = None, *, most: int = MOST_VARIABLE
     reach = np.nanmax([*before, *after, 1.5 * SMALL_GAP])
     ax.set_xlim(-0.02 * reach, 1.04 * reach)
     ax.set_xlabel(
-        f"Gap to the {'target' if weights.target.shows_target else 'weighted source'}, in standard deviations"
+        f"Distance from the {'target' if weights.target.shows_target else 'weighted source'}, in standard deviations"
     )
     legend(ax)
     return ax

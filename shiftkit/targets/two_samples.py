@@ -33,9 +33,8 @@ class BoundSample(BoundTarget):
     def assumption(self, outcome: str, depends_on_label: bool) -> str:
         if depends_on_label:
             return f"Among rows with the same label, {listing(self.columns, 4)} behave alike in source and target."
-        return (
-            f"Among rows that are alike in {listing(self.columns, 4)}, {outcome} behaves the same in source and target."
-        )
+        subject = outcome[:1].upper() + outcome[1:]
+        return f"{subject} behaves the same in source and target, among rows alike in {listing(self.columns, 4)}."
 
     @property
     def columns(self) -> list[str]:

@@ -22,6 +22,14 @@ class Population:
 
     @classmethod
     def of(cls, weights: "Weights", given: float | None = None) -> "Population":
+        whole = cls._whole(weights, given)
+        groups = weights.procedure.groups
+        if groups is None or not whole.origin:
+            return whole
+        return replace(whole, origin=f'{whole.origin}, shared among the groups of "{groups.column}" by their weights')
+
+    @classmethod
+    def _whole(cls, weights: "Weights", given: float | None) -> "Population":
         if given is not None:
             if not (isinstance(given, numbers.Real) and 0 < given < np.inf):
                 raise ShiftkitError("Give the size of the population as a number above 0.")

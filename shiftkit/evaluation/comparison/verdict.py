@@ -105,7 +105,7 @@ def cost_of_single(single: Judged, best: Judged, difference: Inference | None) -
     low, high = (end / best.loss for end in difference.interval(0.95))
     return (
         f"The best, {_choice(single)}, has a loss higher by {difference.value / best.loss:z.1%} "
-        f"(95% interval {low:z.1%} to {high:z.1%}). Its estimator_ runs without shiftkit."
+        f"(95% interval {low:z.1%} to {high:z.1%}). In Python, its estimator_ runs without shiftkit."
     )
 
 

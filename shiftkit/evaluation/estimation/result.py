@@ -139,7 +139,8 @@ class Estimate(Result):
                 sentences.append("The interval does not allow for that.")
         error = self._shown_error
         ranges = f"{self.level * 100:g}% interval {span(self.low, self.high, error)}"
-        ranges += f"; plausible range {span(*self.plausible, error)}"
+        if self._allows_for_more:
+            ranges += f"; plausible range {span(*self.plausible, error)}"
         sentences.append(
             f"In the target, {self.name} is {rounded(self.value, error)} ({ranges}); "
             f"in the source it is {rounded(self.unweighted, error)}."
@@ -151,6 +152,11 @@ class Estimate(Result):
         elif self.weights.left_out:
             sentences.append(self.weights.left_out_notice)
         return " ".join(sentences)
+
+    @property
+    def _allows_for_more(self) -> bool:
+        """Whether the plausible range is wider than the interval."""
+        return self.high - self.low < (self.plausible[1] - self.plausible[0]) * (1 - 1e-9)
 
     @property
     def _shown_error(self) -> float:
@@ -165,7 +171,7 @@ class Estimate(Result):
             plausible = "Rests on the labels where there are any, and elsewhere allows for a shift of a usual size."
         elif self.labelled:
             plausible = "Rests on the labels alone, and so holds whatever has shifted."
-        elif self.high - self.low < (self.plausible[1] - self.plausible[0]) * (1 - 1e-9):
+        elif self._allows_for_more:
             plausible = "Also allows for a shift that the features do not show, of a size that is usual in real tables."
         else:
             plausible = "The same as the interval, since what was given is taken to be the whole shift."
@@ -222,9 +228,9 @@ def _assumption(weights: Weights, assessment: Assessment, outcome: str) -> str:
 
 
 def _labels_to_halve(quantity: Quantity, assessment: Assessment) -> int | None:
-    """None where every row has its label already."""
-    rows = quantity.analysis.weights.target.rows
-    if rows is not None and assessment.n_labelled >= len(rows):
+    """None where every row has its label already, or where the weights are known and no shift can hide."""
+    target = quantity.analysis.weights.target
+    if target.rows is not None and (assessment.n_labelled >= len(target.rows) or target.is_exact):
         return None
     low, high = assessment.ranges.plausible
     return unseen_shift.labels_to_halve(assessment.found.in_target, high - low, quantity.analysis.level)
