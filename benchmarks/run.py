@@ -22,6 +22,7 @@ from predicting import loaded, predict
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = {
     "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
+    "ppi": ["ppi-python==0.2.3", "pandas"],
     "svy": ["svy==0.35.0", "pandas"],
     "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
 }
@@ -31,7 +32,11 @@ TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "be
 def python_for(name: str) -> Path:
     if name not in PEERS:
         return Path(sys.executable)
-    folder = HERE.parent / "build/peers" / (name if name in ENVIRONMENTS else "peers")
+    return python_of(name if name in ENVIRONMENTS else "peers")
+
+
+def python_of(environment: str) -> Path:
+    folder = HERE.parent / "build/peers" / environment
     python = folder / "bin/python"
     if not (folder / "installed").exists():
         venv.create(folder, with_pip=True)

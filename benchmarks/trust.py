@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+import all_rows
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from run import python_of
 
 import shiftkit
 from shiftkit import Moments, Sample, Selection
@@ -125,6 +127,11 @@ def cases() -> dict[str, dict[str, tuple[Callable[..., Any], int]]]:
             for name, design in designs.items()
             for outcome in ("normal", "lognormal")
         },
+        "all-rows": {
+            f"{judge}, {name}": (partial(all_rows.interval, judge, known), trials)
+            for name, known, trials in (("known", True, 300), ("estimated", False, 200))
+            for judge in all_rows.JUDGES
+        },
         "subgroups": {name: (partial(subgroups_hold, design), 400) for name, design in designs.items()},
     }
 
@@ -132,6 +139,12 @@ def cases() -> dict[str, dict[str, tuple[Callable[..., Any], int]]]:
 def quietly(trial: Callable[..., Any], *seed: int) -> Any:
     with warnings.catch_warnings(action="ignore", category=shiftkit.ShiftkitWarning):
         return trial(np.random.default_rng(seed))
+
+
+def show(part: str, name: str, figure: Any, value: float, count: int) -> None:
+    names = [name, *figure] if isinstance(figure, tuple) else [name, figure] if figure else [name]
+    shown = f"{value:7.4f}" if figure == "width" else f"{value:7.1%}"
+    print(f"{part:<10}{', '.join(names):<52}{shown} of {count}", flush=True)
 
 
 def main() -> None:
@@ -143,8 +156,11 @@ def main() -> None:
         for case, (name, (trial, count)) in enumerate(cases()[part].items()):
             found = Parallel(options.jobs)(delayed(quietly)(trial, case, number) for number in range(count))
             for figure, rate in pd.DataFrame(found).mean().items():
-                title = ", ".join([name, *figure]) if isinstance(figure, tuple) else name
-                print(f"{part:<10}{title:<44}{rate:7.1%} of {count}", flush=True)
+                show(part, name, figure, rate, count)
+            if part == "all-rows" and name.endswith("known"):
+                generators = [np.random.default_rng((case, number)) for number in range(count)]
+                for figure, rate in all_rows.of_ppi(name.partition(",")[0], generators, python_of("ppi")).items():
+                    show(part, f"{name}, ppi-python", figure, rate, count)
 
 
 if __name__ == "__main__":
