@@ -75,31 +75,31 @@ def noise(rng: np.random.Generator, sizes: list[int], kind: str, is_clustered: b
     names = list(rows)
     groups = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     rows = rows.assign(group=groups, weight=rng.lognormal(0, 0.5, n_rows), cluster=clusters)
-    return shiftkit.tabulate(
-        rows, names, by="group", sample_weight="weight", clusters="cluster" if is_clustered else None
-    )
+    design = {"sample_weight": "weight", "clusters": "cluster" if is_clustered else None}
+    return shiftkit.tabulate(rows, names, by="group", differences={"group": [0, len(sizes) - 1]}, **design)
 
 
 def letters(n_samples: int = 10, n_questions: int = 100) -> None:
+    """`differences` are between the first group and the last. `unmarked` are false tests outside square brackets."""
     print(f"\nFalse findings at the 5% level, in {n_samples * n_questions:,} tables of noise each")
-    print(f"  {'groups':<32}{'questions':<16}{'lines with a letter':>20}{'tests':>8}{'marked':>8}{'unmarked':>10}")
     rng = np.random.default_rng(0)
     designs = [([250] * 4, False), ([50, 150, 800], False), ([8, 20, 60, 900], False), ([250] * 4, True)]
+    found = {}
     for sizes, is_clustered in designs:
+        name = ", ".join(map(str, sizes)) + (", clustered" if is_clustered else "")
         for kind in ("common answers", "a rare answer", "normal amounts", "skewed amounts"):
             with warnings.catch_warnings(action="ignore", category=shiftkit.ShiftkitWarning):
                 results = [noise(rng, sizes, kind, is_clustered, n_questions) for _ in range(n_samples)]
-            lines = [
-                any(cell.above for cell in cells)
-                for result in results
-                for crosstab in result.crosstabs
-                for _, cells in crosstab.lines
-            ]
+            lines = [cells for result in results for crosstab in result.crosstabs for _, cells in crosstab.lines]
             tests = pd.concat([result.tests for result in results])
-            found = tests["p_value"] < 0.05
-            name = ", ".join(map(str, sizes)) + (", clustered" if is_clustered else "")
-            shares = found.mean(), tests["few_rows"].mean(), (found & ~tests["few_rows"]).mean()
-            print(f"  {name:<32}{kind:<16}{np.mean(lines):20.1%}{shares[0]:8.1%}{shares[1]:8.0%}{shares[2]:10.1%}")
+            contrasts = pd.concat([result.contrasts for result in results])
+            found[name, kind] = {
+                "lines with a letter": np.mean([any(cell.above for cell in cells) for cells in lines]),
+                "differences": (contrasts["p_value"] < 0.05).mean(),
+                "tests": (tests["p_value"] < 0.05).mean(),
+                "unmarked": ((tests["p_value"] < 0.05) & ~tests["few_rows"]).mean(),
+            }
+    print(pd.DataFrame(found).T.to_string(float_format="{:.1%}".format))
 
 
 if __name__ == "__main__":

@@ -87,7 +87,9 @@ _PASSED_ON = (
 @_questions
 @options.outcome_model("none")
 @options.column("--label", section="Columns", help="The label, for weights that need it.")
-@option("--title", metavar="TEXT", section="Output", help="For the workbook and the page.")
+@option(
+    "--title", metavar="TEXT", section="Output", needs=["--output", "--report"], help="For the workbook and the page."
+)
 @_errors_and_output
 @guarded
 def tabulate(**given: Any) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from shiftkit.evaluation.tabulation.crosstabs import Crosstab, Line, is_contrast, result_of_test
+from shiftkit.evaluation.tabulation.contrasts import Contrast
+from shiftkit.evaluation.tabulation.crosstabs import Crosstab, Line, result_of_test
 from shiftkit.evaluation.tabulation.result import Tables
 from shiftkit.reporting.sheets import LINE_HEIGHT, LINK, RULE, SHADE, SOFT, Sheet, width_for
 
@@ -143,7 +144,7 @@ class CrosstabSheet:
             self._write_tests(crosstab)
         if first.caption.scores:
             self._write_paragraph(first.caption.scores, font_color=SOFT, italic=True)
-        if any(each.few_rows for crosstab in crosstabs for each in (*crosstab.cells, *crosstab.tests)):
+        if any(crosstab.has_low_bases for crosstab in crosstabs):
             self._write_paragraph("[ ] Low base: too few respondents to rely on.", font_color=SOFT, italic=True)
         return entry
 
@@ -190,18 +191,24 @@ class CrosstabSheet:
         if not any(remarks):
             return
         for position, (cell, remark) in enumerate(zip(line.cells, remarks, strict=True)):
-            colour = SOFT if is_contrast(cell) else LINK
-            style = self._style(position, font_size=9, font_color=colour, bold=not is_contrast(cell), shrink=True)
+            colour = SOFT if isinstance(cell, Contrast) else LINK
+            style = self._style(
+                position, font_size=9, font_color=colour, bold=not isinstance(cell, Contrast), shrink=True
+            )
             sheet.text(self.row, position + 1, remark, style)
         sheet.cells.set_row(self.row, _REMARK_HEIGHT)
         self._next_row(_REMARK_HEIGHT)
 
     def _write_tests(self, crosstab: Crosstab) -> None:
         soft: dict[str, Any] = {"font_color": SOFT, "top": 4, "top_color": RULE}
-        for answer, tests in crosstab.tests_by_answer.items():
+        tests_by_answer = crosstab.tests_by_answer
+        if crosstab.untested and not tests_by_answer:
+            tests_by_answer = {None: []}
+        for answer, tests in tests_by_answer.items():
             name = "Do the groups differ?" if answer is None else f"Do they differ in {answer}?"
             self.sheet.text(self.row, 0, name, self.sheet.style(text_wrap=True, **soft))
-            results = {test.by: result_of_test(test) for test in tests}
+            results = dict.fromkeys(crosstab.untested, "not tested")
+            results |= {test.by: result_of_test(test) for test in tests}
             for by, first, last in self._banner_spans():
                 self.sheet.text_across(self.row, first + 1, last + 1, results.get(by, ""), self._style(first, **soft))
             self._next_row(self.sheet.make_room(self.row, (name, self.side_width)))
@@ -224,7 +231,7 @@ def _number_format(crosstab: Crosstab, cell: Any) -> str:
         digits = "#,##0." + "0" * crosstab.decimals
     else:
         digits = "#,##0"
-    sections = [f"+{digits}", f"-{digits}", digits] if is_contrast(cell) else [digits, f"-{digits}"]
+    sections = [f"+{digits}", f"-{digits}", digits] if isinstance(cell, Contrast) else [digits, f"-{digits}"]
     if cell.few_rows:
         sections = [rf"\[{section}\]" for section in sections]
     return ";".join(sections)

@@ -163,6 +163,8 @@ def test_totals_and_quantiles_get_no_letters():
     tables = tabulate(poll(), "spend", by="group", statistic=["total", "median"])
     assert tables.frame["letter"].isna().all()
     assert tables.tests.empty
+    beside_a_mean = tabulate(poll(), "spend", by="group", statistic=["mean", "total"]).crosstabs
+    assert ["Not tested by group" in each.footnote for each in beside_a_mean] == [False, True]
 
 
 def test_beyond_z_letters_stand_apart():

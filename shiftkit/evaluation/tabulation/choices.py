@@ -222,13 +222,13 @@ def _are_repeated_in_rows(sample: pd.DataFrame, columns: Sequence[str], levels: 
 def _coded_as_one(columns: Sequence[str], form: Questionnaire) -> list[str]:
     """The value labels of the code 1, where the other answers' codes are 0 or 2."""
     codes = form.table.origin.codes or {}
-    labels = {}
+    labels: list[str] = []
     for column in columns:
         own = {label: codes.get(column, {}).get(label) for label in factorize(form.sample[column])[1]}
         if not all(code in (0, 1, 2) for code in own.values()):
             return []
-        labels |= {label: code for label, code in own.items() if code == 1}
-    return list(labels)
+        labels += [label for label, code in own.items() if code == 1]
+    return list(dict.fromkeys(labels))
 
 
 def _answer_names(marks: Mapping[str, list[str]], wording: Mapping[str, str]) -> tuple[str, list[str]]:

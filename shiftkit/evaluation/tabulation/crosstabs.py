@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 
 from shiftkit.base.text import decimals_for, p_value_text
+from shiftkit.evaluation.tabulation.contrasts import Contrast
+from shiftkit.evaluation.tabulation.frames import Cell
+from shiftkit.evaluation.tabulation.independence import Test
 from shiftkit.evaluation.tabulation.layouts import as_html, as_text
 
 EVERYBODY = "All"
@@ -36,15 +39,15 @@ class Column(NamedTuple):
     """Empty for everybody."""
     group: str
     letter: str
-    base: Any
+    base: Cell | None
     """A row of the frame that shows the group's size. None for a difference between groups."""
 
 
 class Line(NamedTuple):
     name: str
     kind: Literal["figure", "net", "lead"]
-    cells: list[Any]
-    """For each column, its row of the frame or of the contrasts."""
+    cells: list[Cell | Contrast]
+    """One for each column."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,10 @@ class Crosstab:
     is_share: bool
     """A category's shares are shown in percent."""
     caption: Caption
-    cells: Sequence[Any]
-    """The rows of `frame`, as named tuples with None for missing text."""
-    contrasts: Sequence[Any]
-    tests: Sequence[Any]
+    cells: Sequence[Cell]
+    """The rows of `frame`."""
+    contrasts: Sequence[Contrast]
+    tests: Sequence[Test]
 
     @property
     def title(self) -> str:
@@ -71,7 +74,7 @@ class Crosstab:
         return self.statistic.split()[0].capitalize()
 
     @cached_property
-    def lines(self) -> list[tuple[str, list[Any]]]:
+    def lines(self) -> list[tuple[str, list[Cell]]]:
         """Each level, or the statistic's name, with its row of `frame` for each column."""
         by_level = defaultdict(list)
         for cell in self.cells:
@@ -79,7 +82,7 @@ class Crosstab:
         return list(by_level.items())
 
     @property
-    def columns(self) -> list[Any]:
+    def columns(self) -> list[Cell]:
         return self.lines[0][1]
 
     @property
@@ -101,17 +104,19 @@ class Crosstab:
     def header(self) -> list[Column]:
         """Everybody, and then each banner's groups followed by any differences between them."""
         known = {(cell.by, cell.group) for cell in self.columns}
-        differences = dict.fromkeys((each.by, each.group) for each in self.contrasts)
+        compared = dict.fromkeys((each.by, each.group) for each in self.contrasts)
+        differences = [key for key in compared if key not in known]
         header = []
         for by, cells in groupby(self.columns, lambda cell: cell.by):
             header += [Column(by or "", cell.group or EVERYBODY, cell.letter or "", cell) for cell in cells]
-            header += [Column(by, key[1], "", None) for key in differences if key[0] == by and key not in known]
+            header += [Column(by or "", group or "", "", None) for own, group in differences if own == by]
         return header
 
     @cached_property
     def body(self) -> list[Line]:
         """The levels, the nets and the leads, each with a cell for every column of `header`."""
-        cells = {(each.level, each.by or "", each.group or EVERYBODY): each for each in (*self.cells, *self.contrasts)}
+        figures: list[Cell | Contrast] = [*self.cells, *self.contrasts]
+        cells = {(each.level, each.by or "", each.group or EVERYBODY): each for each in figures}
         own_levels = {cell.level for cell in self.cells}
         body = []
         for level in dict.fromkeys(level for level, _, _ in cells):
@@ -143,17 +148,17 @@ class Crosstab:
             return f"{100 * value:{sign}z.1f}{unit}"
         return f"{value:{sign}z,.{self.decimals}f}"
 
-    def parts(self, cell: Any) -> tuple[str, str]:
+    def parts(self, cell: Cell | Contrast) -> tuple[str, str]:
         """The figure, in square brackets if its base is low, and its standard error in round ones."""
         if math.isnan(cell.value):
             return "–", ""
-        figure = self.number(cell.value, "", "+") if is_contrast(cell) else self.number(cell.value)
+        figure = self.number(cell.value, "", "+") if isinstance(cell, Contrast) else self.number(cell.value)
         error = self.number(cell.standard_error, "") if shows_its_error(cell) else "–"
         return f"[{figure}]" if cell.few_rows else figure, f"({error})"
 
-    def remark(self, cell: Any) -> str:
+    def remark(self, cell: Cell | Contrast) -> str:
         """The letters of the groups that a figure exceeds, or a contrast's p-value."""
-        return p_value_phrase(cell.p_value) if is_contrast(cell) else cell.above
+        return p_value_phrase(cell.p_value) if isinstance(cell, Contrast) else cell.above
 
     @property
     def footnote(self) -> str:
@@ -161,6 +166,8 @@ class Crosstab:
         sentences = [self.scores]
         if self.caption.base:
             sentences.append(f"Base: {self.caption.base}.")
+        if self.untested:
+            sentences.append(f"Not tested by {', '.join(self.untested)}.")
         for answer, tests in self.tests_by_answer.items():
             subject = "" if answer is None else f" in {answer}"
             results = ", ".join(f"by {test.by} {result_of_test(test)}" for test in tests)
@@ -168,12 +175,25 @@ class Crosstab:
         return " ".join(filter(None, sentences))
 
     @property
-    def tests_by_answer(self) -> dict[str | None, list[Any]]:
+    def tests_by_answer(self) -> dict[str | None, list[Test]]:
         """Each banner's test, under None or, for a question with several answers, under each of them."""
         tests = defaultdict(list)
         for test in self.tests:
             tests[test.level].append(test)
         return tests
+
+    @property
+    def has_low_bases(self) -> bool:
+        """Whether any figure or test stands in square brackets."""
+        if any(cell.few_rows and cell.rows for cell in self.cells):
+            return True
+        return any(test.few_rows and test.p_value >= 0 for test in self.tests)
+
+    @property
+    def untested(self) -> list[str]:
+        """Banners that have letters in other tables but none here, where their lack is no sign of a tie."""
+        tested = {test.by for test in self.tests}
+        return list(dict.fromkeys(column.by for column in self.header if column.letter and column.by not in tested))
 
     @property
     def scores(self) -> str:
@@ -188,13 +208,9 @@ class Crosstab:
         return as_html(self)
 
 
-def is_contrast(cell: Any) -> bool:
-    return hasattr(cell, "p_value")
-
-
-def shows_its_error(cell: Any) -> bool:
+def shows_its_error(cell: Cell | Contrast) -> bool:
     """Rows that all gave one answer show no variance, which is not to say that there is none."""
-    if is_contrast(cell):
+    if isinstance(cell, Contrast):
         return bool(cell.standard_error > 0 or cell.low == cell.high)
     return bool(cell.standard_error > 0 or cell.design_effect >= 0)
 
@@ -206,16 +222,18 @@ def p_value_phrase(p_value: float) -> str:
     return f"p{text}" if text.startswith("<") else f"p={text}"
 
 
-def result_of_test(test: Any) -> str:
-    phrase = p_value_phrase(test.p_value) or "–"
+def result_of_test(test: Test) -> str:
+    phrase = p_value_phrase(test.p_value)
+    if not phrase:
+        return "–"
     return f"[{phrase}]" if test.few_rows else phrase
 
 
-def records(frame: pd.DataFrame) -> list[Any]:
+def _records(frame: pd.DataFrame, row: type[Cell | Contrast | Test]) -> list[Any]:
     """The rows as named tuples of plain values, with None for missing text."""
-    row = NamedTuple("Row", [(name, Any) for name in frame.columns])  # type: ignore[misc]
     columns = []
-    for _, column in frame.items():
+    for name in row._fields:
+        column = frame[name]
         is_text = column.dtype.kind == "O"
         columns.append((column.to_numpy(object, na_value=None) if is_text else column).tolist())
     return list(map(row._make, zip(*columns, strict=True)))
@@ -225,15 +243,15 @@ def crosstabs_of(
     frame: pd.DataFrame, contrasts: pd.DataFrame, tests: pd.DataFrame, captions: Mapping[str, Caption], over: str | None
 ) -> list[Crosstab]:
     """One for each variable and statistic."""
-    all_cells = records(frame)
+    all_cells = _records(frame, Cell)
     positions = defaultdict(list)
     for position, cell in enumerate(all_cells):
         positions[cell.variable, cell.statistic].append(position)
     own_contrasts = defaultdict(list)
-    for contrast in records(contrasts):
+    for contrast in _records(contrasts, Contrast):
         own_contrasts[contrast.variable, contrast.statistic].append(contrast)
     own_tests = defaultdict(list)
-    for test in records(tests):
+    for test in _records(tests, Test):
         own_tests[test.variable, test.of].append(test)
     return [
         Crosstab(

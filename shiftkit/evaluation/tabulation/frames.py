@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,29 @@ from shiftkit.evaluation.tabulation.cells import Cells
 from shiftkit.evaluation.tabulation.significance import exceeded, has_letters, letters
 from shiftkit.variance.inference import TOO_FEW_CLUSTERS
 
-COLUMNS = (
-    "variable", "level", "group", "statistic", "value", "standard_error", "low", "high", "rows", "design_effect",
-    "by", "effective_rows", "few_rows", "weighted_rows", "letter", "above",
-)  # fmt: skip
+
+class Cell(NamedTuple):
+    """One row of `Tables.frame`."""
+
+    variable: str
+    level: str | None
+    group: str | None
+    statistic: str
+    value: float
+    standard_error: float
+    low: float
+    high: float
+    rows: int
+    design_effect: float
+    by: str | None
+    effective_rows: float
+    few_rows: bool
+    weighted_rows: float
+    letter: str | None
+    above: str
+
+
+COLUMNS = Cell._fields
 _TEXTS = ("variable", "level", "group", "statistic", "by", "letter", "above")
 
 
@@ -60,7 +79,7 @@ def _names(cells: Cells, own_letters: Sequence[str]) -> dict[str, Array]:
         "level": [line for line in panel.lines for _ in range(panel.width)],
         "by": [None, *[panel.by and panel.by.name] * n_groups] * n_lines,
         "group": [None, *panel.groups] * n_lines,
-        "letter": [None, *(own_letters or [None] * n_groups)] * n_lines,
+        "letter": [None, *own_letters] * n_lines if own_letters else [None] * panel.n_figures,
     }
     return {name: np.array(texts, object) for name, texts in names.items()}
 

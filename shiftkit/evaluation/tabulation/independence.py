@@ -18,7 +18,6 @@ from shiftkit.variance.matrices import dense
 from shiftkit.variance.scores import Scores
 from shiftkit.variance.statistic import Kind, Ratios, Sums
 
-_MOST_CELLS = 1_000  # In a table that is tested. The work grows with their cube.
 _FEW_EXPECTED, _MOST_SPARSE = 5, 0.2
 """Cochran's (1954) rule for a χ² test: at most a fifth of the cells may expect fewer than 5 rows, and none below 1."""
 
@@ -80,8 +79,6 @@ def tests_of(cells: Cells, min_rows: float) -> Iterator[Test]:
 def _rao_scott(cells: Cells, partition: Partition) -> _Outcome:
     """Pearson's statistic with Rao and Scott's (1984) second-order correction, as R's `svychisq` has it."""
     panel = cells.panel
-    if len(partition.constants) * len(panel.groups) > _MOST_CELLS:
-        return _Outcome()
     all_shares = _joint_shares(cells, partition)
     has_answer = all_shares.sum(axis=1) > 0
     has_group = all_shares.sum(axis=0) > 0
@@ -155,7 +152,7 @@ class _JointShares(Ratios):
 @lru_cache(maxsize=64)
 def _interactions(n_answers: int, n_groups: int) -> Matrix:
     """Cells × contrasts that add up to 0 along every answer and every group."""
-    return np.kron(_against_the_first(n_answers), _against_the_first(n_groups))
+    return np.asarray(np.kron(_against_the_first(n_answers), _against_the_first(n_groups)), np.float64)
 
 
 def _against_the_first(count: int) -> Matrix:

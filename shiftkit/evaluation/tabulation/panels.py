@@ -49,7 +49,7 @@ def number_panel(statistic: str, variable: Question, over: Question | None) -> "
     return MeanPanel(statistic, variable)
 
 
-def by_group(coefficients: Matrix, width: int) -> AnyMatrix:
+def by_group(coefficients: Array, width: int) -> AnyMatrix:
     """From terms × lines to columns × figures: each combination of the terms, for everybody and for each group."""
     if coefficients.size * width**2 <= _MOST_DENSE:
         return np.kron(coefficients, np.column_stack([np.ones(width), np.eye(width, width - 1)]))
@@ -171,7 +171,7 @@ class QuantilePanel(Panel):
         groups = self.group_codes(block)
         below_own = answers <= np.append(self.cuts[1:], 0)[groups]
         below_everybodys = answers <= self.cuts[0]
-        return self._scores(groups, [below_own * 1.0, below_everybodys * 1.0], np.isnan(answers))
+        return self._scores(groups, [below_own.astype(float), below_everybodys.astype(float)], np.isnan(answers))
 
     def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
         bases = self._combination(1, 0, 0)

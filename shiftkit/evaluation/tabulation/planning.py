@@ -31,11 +31,9 @@ class Plan:
 
 
 def plan_of(request: Request, form: Questionnaire, n_jobs: int | None) -> Plan:
-    rows = Rows(form.table, Encoder([]), n_jobs=n_jobs)
+    rows = _rows_to_group(request, form, n_jobs)
     planner = _Planner(request, form)
     if request.where:
-        if rows.in_memory:
-            rows = carrying(rows, {request.where.key: request.where.read(rows)})
         request.where.check(rows)
     banners = [planner.banner(columns, rows) for columns in request.banners.values()]
     panels = []
@@ -50,6 +48,16 @@ def plan_of(request: Request, form: Questionnaire, n_jobs: int | None) -> Plan:
                 f"limit is {_MOST_CELLS:,}. Group their levels."
             )
     return Plan(panels, banners, planner.captions)
+
+
+def _rows_to_group(request: Request, form: Questionnaire, n_jobs: int | None) -> Rows:
+    """Without weights. A streamed table is read for the banners' and the filter's columns alone."""
+    where = request.where
+    rows = Rows(form.table, Encoder([]), n_jobs=n_jobs)
+    if rows.in_memory:
+        return carrying(rows, {where.key: where.inside(rows)}) if where else rows
+    columns = list(dict.fromkeys([*request.banner_columns, *(where.columns if where else ())]))
+    return Rows(form.table.only(columns), Encoder([]), n_jobs=n_jobs) if columns else rows
 
 
 class _Planner:

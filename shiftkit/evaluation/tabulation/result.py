@@ -226,12 +226,13 @@ class Tables(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values. The figures are under "rows", beside "tests" and "contrasts"."""
-        return super().to_dict() | to_json({
+        own: dict[str, Any] = to_json({
             "tests": self.tests.to_dict("records"),
             "contrasts": self.contrasts.to_dict("records"),
             "wording": {name: caption.wording for name, caption in self.captions.items() if caption.wording},
             "where": self.recipe["options"].get("where"),
         })  # fmt: skip
+        return super().to_dict() | own
 
     def text(self, width: int = WIDTH) -> str:
         """The crosstabs, laid out for a terminal of this width."""

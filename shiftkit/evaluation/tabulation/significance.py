@@ -9,12 +9,13 @@ import numpy as np
 
 from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.evaluation.tabulation.panels import Panel
+from shiftkit.variance.engine import FEW_ROWS
 from shiftkit.variance.estimates import JointEstimates
 from shiftkit.variance.inference import Inference
 
 _FEW_EXPECTED = 10  # The textbooks' least count of either answer for the normal approximation to a binomial.
-_MOST_GROUPS = 100
-"""In a banner with letters. Their pairs grow with the square, and nobody reads more."""
+_MOST_GROUPS, _MOST_CELLS = 100, 1_000
+"""In a panel with letters and tests. They bound the work, which grows with the cube; nobody reads more."""
 _USUAL_FACTOR = 1.96  # The normal quantile of a 95% interval.
 _SAME = 1e-7  # Of a figure: weights meet published figures to about this.
 
@@ -67,7 +68,7 @@ def _shortfall(estimates: JointEstimates, first: Array, second: Array) -> tuple[
     else:
         spreads = estimates.spread[pairs]
         pooled = (rows * spreads).sum(axis=0) / rows.sum(axis=0)
-        is_sparse = (spreads.min(axis=0) == 0) & (estimates.kind == "amount")
+        is_sparse = ((rows.min(axis=0) < FEW_ROWS) | (spreads.min(axis=0) == 0)) & (estimates.kind == "amount")
     shown = (spreads / rows).sum(axis=0)
     design_effect = np.nan_to_num(estimates.inference.variance[pairs]).sum(axis=0) / np.where(shown > 0, shown, np.inf)
     shortfall = (pooled * (1 / rows).sum(axis=0) - shown).clip(0)
@@ -109,8 +110,9 @@ def letters(count: int) -> list[str]:
 
 
 def has_letters(panel: Panel) -> bool:
-    """A total is larger in a larger group, which is no finding."""
-    return panel.is_compared and panel.statistic != "total" and 1 < len(panel.groups) <= _MOST_GROUPS
+    """Or a test. A total is larger in a larger group, which is no finding."""
+    is_small = len(panel.groups) <= _MOST_GROUPS and len(panel.lines) * len(panel.groups) <= _MOST_CELLS
+    return panel.is_compared and panel.statistic != "total" and len(panel.groups) > 1 and is_small
 
 
 def exceeded(panel: Panel, estimates: JointEstimates, level: float) -> list[tuple[int, int]]:

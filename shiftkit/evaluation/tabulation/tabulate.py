@@ -193,6 +193,8 @@ def _tables(weights: Weights, request: Request, options: TableOptions) -> Tables
                 f"Nothing gives the size of the population, so totals are for {population.size:,.0f} people, "
                 f"as many as the source has rows. Give it with {flag('population')}."
             )
+        if options.population and not population and analysis.rows.sampling.fractions is None:
+            warn(f"{flag('population')} bears on totals alone, and none were asked for in {flag('statistic')}.")
         tests = [test for each in cells for test in tests_of(each, options.min_rows)]
         return Tables(
             frame=frame_of(cells, plan.banners, analysis, options.min_rows),
