@@ -53,7 +53,7 @@ _questions: options.Decorator = together(
 )
 _PASSED_ON = (
     "over", "where", "base", "nets", "multiple", "order", "scores", "leads", "differences", "wording", "title",
-    "population", "min_rows", "outcome_model", "weights",
+    "population", "min_rows", "outcome_model", "small_areas", "weights",
 )  # fmt: skip
 
 
@@ -83,6 +83,11 @@ _PASSED_ON = (
 @option("--population", type=options.POSITIVE, metavar="N", help="Its size, for totals.")
 @option(
     "--min-rows", type=float, metavar="N", default=30, show_default=True, help="Mark figures on fewer effective rows."
+)
+@option(
+    "--small-areas",
+    is_flag=True,
+    help="Estimate every group of --by that the target has, however few its rows, by a multilevel model.",
 )
 @_questions
 @options.outcome_model("none")

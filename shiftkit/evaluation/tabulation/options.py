@@ -30,6 +30,7 @@ class TableOptions:
     min_rows: float = FEW_ROWS
     level: float = 0.95
     outcome_model: Any = None
+    small_areas: bool = False
     variance: str = "linearised"
     replicate_count: int | None = None
     replicate_weights: Any = None
@@ -45,6 +46,17 @@ class TableOptions:
             if not isinstance(getattr(self, option), Mapping | None):
                 raise ShiftkitError(f'{option}= takes a dict by the names of columns, as in {option}={{"q1": ...}}.')
         self.standard_errors()
+        if self.small_areas:
+            self._refuse_beside_small_areas()
+
+    def _refuse_beside_small_areas(self) -> None:
+        if self.variance not in ("linearised", "linearized") or self.replicate_weights is not None:
+            raise ShiftkitError(
+                f"The standard errors of small areas come from their model. Leave out {flag('variance')} and "
+                f"{flag('replicate-weights')}."
+            )
+        if self.population is not None:
+            raise ShiftkitError(f"Small areas have no totals. Leave out {flag('population')}.")
 
     def standard_errors(self) -> VarianceOptions:
         return VarianceOptions(
@@ -63,5 +75,6 @@ class TableOptions:
             **{option: getattr(self, option) for option in _BY_NAME},
             "title": self.title,
             "population": self.population,
+            "small_areas": self.small_areas or None,
             "min_rows": None if self.min_rows == FEW_ROWS else self.min_rows,
         }

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from shiftkit.base.errors import ShiftkitError, flag, suggestion, warn
+from shiftkit.base.errors import ShiftkitError, collecting, flag, suggestion, warn
 from shiftkit.data.tables import as_table
 from shiftkit.evaluation.analysis import Analysis, warn_of_unused_labels, weights_for
 from shiftkit.evaluation.survey.questions import Questionnaire
@@ -18,9 +18,12 @@ from shiftkit.evaluation.tabulation.options import TableOptions
 from shiftkit.evaluation.tabulation.planning import Plan, plan_of
 from shiftkit.evaluation.tabulation.request import Request
 from shiftkit.evaluation.tabulation.result import Tables
+from shiftkit.parallel.tasks import one_thread
 from shiftkit.problem.columns import named
-from shiftkit.problem.recipes import argument
+from shiftkit.problem.problem import Problem, posed
+from shiftkit.problem.recipes import argument, recipe_of
 from shiftkit.problem.settings import Names, Settings, takes
+from shiftkit.strategies.specs import spec_of
 from shiftkit.targets.target import Target
 from shiftkit.variance.engine import FEW_ROWS
 from shiftkit.weighing.result import Weights
@@ -55,6 +58,7 @@ def tabulate(
     replicate_scale: Any = None,
     replicate_centre: str | None = None,
     outcome_model: Any = None,
+    small_areas: bool = False,
     level: float = 0.95,
     min_rows: float = FEW_ROWS,
     random_state: Any = 0,
@@ -103,6 +107,10 @@ def tabulate(
         The size of the population, for totals. By default it comes from the figures or the design weights.
     outcome_model : str, estimator or None, default None
         With target rows: a learner, or "auto", whose predictions for them correct the figures. It takes no quantiles.
+        With `small_areas`, the learner that takes the place of the multilevel model's own terms.
+    small_areas : bool, default False
+        Estimate means and shares for every group that the target has in the one column `by`, even those with few
+        respondents or none, by multilevel regression and post-stratification. The target is rows or census cells.
     level : float, default 0.95
         The level of the intervals. Letters are at one minus that.
     min_rows : float, default 30
@@ -136,6 +144,7 @@ def tabulate(
         min_rows=min_rows,
         level=level,
         outcome_model=outcome_model,
+        small_areas=small_areas,
         variance=variance,
         replicate_count=replicate_count,
         replicate_weights=replicate_weights,
@@ -145,6 +154,11 @@ def tabulate(
     table = as_table(X, "the source")
     request = Request.of(table, variables, by, options)
     shared: dict[str, Any] = {"sample_weight": sample_weight, "random_state": random_state, "n_jobs": n_jobs}
+    if small_areas:
+        with posed(table, y, target, weights, **shared, **settings) as problem:
+            if not (isinstance(weights, str) and weights == "auto"):
+                warn(f"Small areas come from a model and not from weights, and do without {flag('weights')}.")
+            return _small_areas(problem, request, options, problem.warnings)
     fitted = weights_for(
         table,
         target,
@@ -164,7 +178,25 @@ def tables_of(weights: Weights, variables: Names, by: Names = None, **given: Any
     for name in given.keys() - set(known):
         raise ShiftkitError(f'Tables of fitted weights take no option "{name}". {suggestion(name, known)}')
     options = TableOptions(**given)
-    return _tables(weights, Request.of(weights.problem.table, variables, by, options), options)
+    request = Request.of(weights.problem.table, variables, by, options)
+    if options.small_areas:
+        with one_thread(), collecting() as warnings:
+            return _small_areas(weights.problem, request, options, warnings)
+    return _tables(weights, request, options)
+
+
+def _small_areas(problem: Problem, request: Request, options: TableOptions, warnings: list[str]) -> Tables:
+    from shiftkit.evaluation.areas.estimate import small_areas  # It loads the learners, which tables seldom need.
+
+    recipe = recipe_of(
+        "tabulate",
+        problem,
+        level=None if options.level == TableOptions.level else options.level,
+        outcome_model=None if options.outcome_model is None else spec_of(options.outcome_model),
+        **request.recipe(),
+        **options.recipe(),
+    )
+    return small_areas(problem, request, options, _with_arguments(recipe, request), warnings)
 
 
 def _tables(weights: Weights, request: Request, options: TableOptions) -> Tables:
