@@ -1,6 +1,7 @@
 """Tables as text, in a notebook, as files and as a page. Users' text stays text in each."""
 
 import json
+import pickle
 import re
 import shutil
 from pathlib import Path
@@ -129,6 +130,7 @@ def test_a_wide_crosstab_goes_on_below_and_loses_no_figure(source):
     assert max(map(len, text.splitlines())) <= 60
     assert text.count("%") == len(tables.frame)
     assert f"{(source['sex'] == 'F').mean():.1%} (2.5)" in text
+    assert pickle.loads(pickle.dumps(tables)).text() == tables.text()
 
 
 def test_three_of_three_have_a_low_base_and_no_error_of_zero():
