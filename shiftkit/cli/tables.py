@@ -77,7 +77,7 @@ _PASSED_ON = (
     metavar="A,B",
     multiple=True,
     default=["mean"],
-    help="mean (a category's shares), share, total, ratio, median or a percentile such as p25. May be repeated.",
+    help="mean (a category's shares), share, total, ratio, sd, median or a percentile such as p25. May be repeated.",
 )
 @options.column("--over", help="The denominator of a ratio.")
 @option("--population", type=options.POSITIVE, metavar="N", help="Its size, for totals.")

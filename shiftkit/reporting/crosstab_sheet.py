@@ -176,8 +176,8 @@ class CrosstabSheet:
         """The figures, and under them any letters and p-values."""
         sheet = self.sheet
         name = _name(line)
-        if name == crosstab.statistic_name:
-            name = crosstab.statistic[0].upper() + crosstab.statistic[1:]
+        if crosstab.cells[0].level is None:
+            name += crosstab.statistic[len(name) :]  # As in "Ratio to income".
         is_bold = line.kind != "figure"
         sheet.text(self.row, 0, name, sheet.style(text_wrap=True, bold=is_bold))
         for position, cell in enumerate(line.cells):

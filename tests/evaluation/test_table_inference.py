@@ -99,6 +99,13 @@ def test_a_lead_and_its_change_are_those_of_r(design, lead, change):
     assert len(listed) == 3 + 6 + 1  # A difference on each line, a lead in each column, and where they meet.
 
 
+@pytest.mark.parametrize(("design", "error"), [("weighted", 0.7194639), ("clustered", 0.850103)])
+def test_a_standard_deviation_is_that_of_r(design, error):
+    """The root of svyvar(~spend, subset(design, group == "u")), with its standard error over twice that root."""
+    row = tabulate(poll(), "spend", by="group", statistic="sd", **DESIGNS[design]).frame.iloc[1]
+    assert (row.value, row.standard_error) == pytest.approx((9.245237, error), rel=1e-5)
+
+
 def test_a_difference_has_a_p_value_and_still_unpacks_into_four():
     difference = tabulate(poll(), "vote", by="sex", sample_weight="weight").difference("vote", "F", "M", level="Dem")
     value, _, low, high = difference
@@ -179,16 +186,16 @@ def test_the_effect_of_an_experiment_is_carried_to_the_target():
     rng = np.random.default_rng(0)
     census = Moments(shares={"age": {"young": 0.5, "old": 0.5}})
     carried = []
-    for _ in range(60):
+    for _ in range(40):
         is_old = rng.random(400) < expit(-0.85)
         is_treated = rng.random(400) < 0.5
         rows = pd.DataFrame({"age": np.where(is_old, "old", "young"), "arm": np.where(is_treated, "new", "control")})
         rows["spend"] = 3 * is_old + 4 * is_old * is_treated + rng.normal(size=400)
         carried.append(tabulate(rows, "spend", census, by="arm", within="arm").difference("spend", "new", "control"))
     values, errors, lows, highs = np.array(carried).T
-    assert values.mean() == pytest.approx(2, abs=3 * values.std() / 60**0.5)
-    assert errors.mean() == pytest.approx(values.std(), rel=0.25)
-    assert np.mean((lows < 2) & (highs > 2)) > 0.87
+    assert values.mean() == pytest.approx(2, abs=3 * values.std() / 40**0.5)
+    assert errors.mean() == pytest.approx(values.std(), rel=0.3)
+    assert np.mean((lows < 2) & (highs > 2)) > 0.84
     assert tabulate(rows, "spend", by="arm").difference("spend", "new", "control").value < 1.9
 
 

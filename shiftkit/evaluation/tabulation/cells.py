@@ -9,8 +9,9 @@ import pandas as pd
 from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import ShiftkitError, flag
 from shiftkit.evaluation.analysis import Analysis
-from shiftkit.evaluation.tabulation.panels import Panel, QuantilePanel, probability_of
+from shiftkit.evaluation.tabulation.panels import Panel
 from shiftkit.evaluation.tabulation.quantiles import Distributions
+from shiftkit.evaluation.tabulation.statistics import QuantilePanel
 from shiftkit.variance.estimates import JointEstimates
 
 
@@ -40,7 +41,7 @@ def cells_of(analysis: Analysis, panels: Sequence[Panel], sample: pd.DataFrame) 
         raise ShiftkitError(f"{flag('outcome-model')} corrects means, shares and totals. Ask for quantiles without it.")
 
     distributions = Distributions(analysis.rows, list(ranked.values()), sample)
-    asked = [np.full((panel.width, 1), probability_of(panel.statistic)) for panel in ranked.values()]
+    asked = [np.full((panel.width, 1), panel.probability) for panel in ranked.values()]
     for (at, panel), cuts in zip(ranked.items(), distributions.quantiles(asked), strict=True):
         panels[at] = replace(panel, cuts=cuts[:, 0])
     cells = _estimated(analysis, panels)

@@ -71,7 +71,8 @@ class Crosstab:
 
     @property
     def statistic_name(self) -> str:
-        return self.statistic.split()[0].capitalize()
+        name = self.statistic.split()[0]
+        return name.upper() if len(name) <= 2 else name.capitalize()  # SD, P5.
 
     @cached_property
     def lines(self) -> list[tuple[str, list[Cell]]]:

@@ -1,9 +1,8 @@
 """A panel is one statistic of one variable, for everybody and for the groups of one banner.
 
-Each statistic is a ratio of weighted sums. A new one is a subclass of `Panel`, and a line in `number_panel`.
+Here are those of categories. Those of numbers are in `statistics.py`.
 """
 
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ import numpy as np
 from scipy import sparse
 
 from shiftkit.base.arrays import Array, Matrix, Vector
-from shiftkit.base.errors import ShiftkitError
 from shiftkit.data.rows import Rows
 from shiftkit.evaluation.survey.questions import Question
 from shiftkit.evaluation.tabulation.levels import Net
@@ -27,26 +25,11 @@ OF_LEVELS = ("mean", "share", "total")
 _MOST_DENSE = 250_000  # Entries, or 2 MB: a bound on memory. Small matrices are faster dense.
 
 
-def probability_of(statistic: str) -> float | None:
-    """The part of the weight at or below a quantile, or None for another statistic."""
-    if statistic in (*OF_LEVELS, "ratio"):
-        return None
-    percent = re.fullmatch(r"p([0-9]{1,2}(?:\.[0-9]+)?)", "p50" if statistic == "median" else str(statistic))
-    if not (percent and float(percent[1])):
-        raise ShiftkitError(
-            f'There is no statistic "{statistic}". There are mean, share, total, ratio, median, and percentiles '
-            "above 0 and below 100, such as p25."
-        )
-    return float(percent[1]) / 100
+def probability_of(statistic: str) -> None:
+    """The former name of `statistics.check_statistic`."""
+    from shiftkit.evaluation.tabulation.statistics import check_statistic
 
-
-def number_panel(statistic: str, variable: Question, over: Question | None) -> "Panel":
-    """For a variable that is read as numbers."""
-    if statistic == "ratio":
-        return RatioPanel(statistic, variable, over=over)
-    if probability_of(statistic):
-        return QuantilePanel(statistic, variable)
-    return MeanPanel(statistic, variable)
+    check_statistic(statistic)
 
 
 def by_group(coefficients: Array, width: int) -> AnyMatrix:
@@ -110,77 +93,6 @@ class Panel(Ratios):
             groups = np.where(missing, self.width, groups)
             values = [np.where(missing, 0, each) for each in values]
         return Scores(groups, self.width, [None, *values])
-
-    def _combination(self, *coefficients: float) -> AnyMatrix:
-        return by_group(np.array(coefficients, float)[:, None], self.width)
-
-
-@dataclass(eq=False)
-class MeanPanel(Panel):
-    """A mean or a total."""
-
-    def scores(self, block: Rows) -> Scores:
-        answers = self.variable.read(block)
-        return self._scores(self.group_codes(block), [answers - self.variable.pivot], np.isnan(answers))
-
-    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
-        bases = self._combination(1, 0)
-        return bases, self._combination(self.variable.pivot, 1), bases
-
-    def kind(self, sums: Sums) -> Kind:
-        """The sample that showed only 0 and 1 may have missed another value. The sums have seen every row."""
-        own = slice(self.width, None)
-        if self.variable.is_binary and np.allclose(sums.weighted[own], sums.products.diagonal()[own], 1e-12, 0):
-            return "count" if self.statistic == "total" else "proportion"
-        return "amount"
-
-
-@dataclass(eq=False)
-class RatioPanel(Panel):
-    """One total over another, in the rows that have both."""
-
-    over: Question | None = None
-
-    @property
-    def questions(self) -> list[Question]:
-        assert self.over
-        return [*super().questions, self.over]
-
-    def scores(self, block: Rows) -> Scores:
-        assert self.over
-        above = self.variable.read(block)
-        below = self.over.read(block)
-        return self._scores(self.group_codes(block), [above, below], np.isnan(above + below))
-
-    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
-        return self._combination(1, 0, 0), self._combination(0, 1, 0), self._combination(0, 0, 1)
-
-
-@dataclass(eq=False)
-class QuantilePanel(Panel):
-    """Its ratios are the shares at or below the quantiles, whose errors give the quantiles' own."""
-
-    cuts: Vector | None = None
-    """Everybody's quantile, and each group's."""
-
-    is_compared: ClassVar[bool] = False  # With ties, a quantile's standard error is too rough for a test.
-
-    def scores(self, block: Rows) -> Scores:
-        assert self.cuts is not None
-        answers = self.variable.read(block)
-        groups = self.group_codes(block)
-        below_own = answers <= np.append(self.cuts[1:], 0)[groups]
-        below_everybodys = answers <= self.cuts[0]
-        return self._scores(groups, [below_own.astype(float), below_everybodys.astype(float)], np.isnan(answers))
-
-    def _matrices(self) -> tuple[AnyMatrix, AnyMatrix, AnyMatrix]:
-        bases = self._combination(1, 0, 0)
-        is_everybody = self.base_of_figure == 0
-        numerators = self._combination(0, 0, 1) * is_everybody + self._combination(0, 1, 0) * ~is_everybody
-        return bases, numerators, bases
-
-    def kind(self, sums: Sums) -> Kind:
-        return "coefficient"
 
 
 class Partition(NamedTuple):

@@ -14,8 +14,9 @@ from shiftkit.evaluation.tabulation.banners import Banner, banner_of
 from shiftkit.evaluation.tabulation.choices import BASES, choices_of
 from shiftkit.evaluation.tabulation.crosstabs import Caption
 from shiftkit.evaluation.tabulation.levels import Net, Scale, as_texts, in_order, nets_of, with_declared
-from shiftkit.evaluation.tabulation.panels import OF_LEVELS, ChoicePanel, LevelPanel, Panel, number_panel
+from shiftkit.evaluation.tabulation.panels import OF_LEVELS, ChoicePanel, LevelPanel, Panel
 from shiftkit.evaluation.tabulation.request import Request
+from shiftkit.evaluation.tabulation.statistics import panel_for
 from shiftkit.variance.blocks import carrying
 
 _MOST_CELLS = 20_000
@@ -142,7 +143,7 @@ class _Planner:
 
         def add_numbers(statistic: str) -> None:
             over = Question(self.request.over) if self.request.over else None
-            panels[statistic] = number_panel(statistic, scale or self.form.as_numbers(name), over)
+            panels[statistic] = panel_for(statistic)(statistic, scale or self.form.as_numbers(name), over=over)
 
         for statistic in self.request.statistics:
             if statistic in ("share", "mean") and has_levels:

@@ -14,7 +14,7 @@ from shiftkit.evaluation.survey.filters import Filter, filter_of
 from shiftkit.evaluation.tabulation.banners import CROSS, crossed_columns
 from shiftkit.evaluation.tabulation.choices import Multiple
 from shiftkit.evaluation.tabulation.options import TableOptions
-from shiftkit.evaluation.tabulation.panels import probability_of
+from shiftkit.evaluation.tabulation.statistics import check_statistic
 
 Pair = tuple[Any, Any]
 """Two levels or two groups. The second is taken from the first."""
@@ -99,7 +99,7 @@ class Request:
         if not self.statistics:
             raise ShiftkitError("Name at least one statistic to tabulate.")
         for statistic in self.statistics:
-            probability_of(statistic)
+            check_statistic(statistic)
         if ("ratio" in self.statistics) != (self.over is not None):
             raise ShiftkitError(f'The statistic "ratio" and its denominator, {flag("over")}, go together.')
         for name in self.scores.keys() & self.multiple.keys():

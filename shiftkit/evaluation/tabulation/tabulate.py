@@ -74,7 +74,7 @@ def tabulate(
     by : str or list of str, optional
         The banners: columns whose levels are the groups. "sex*age" crosses two.
     statistic : str or list of str, default "mean"
-        "mean" (for a category, its shares), "share", "total", "ratio", "median", or a percentile such as "p25".
+        "mean" (for a category, its shares), "share", "total", "ratio", "sd", "median", or a percentile such as "p25".
         Each variable gets those that it has. With both "share" and "mean", value labels get the mean of their codes.
     over : str, optional
         The denominator of a ratio.
