@@ -28,7 +28,7 @@ def _numbers(given: Any) -> list[float] | None:
 
 @click.command(
     cls=Command,
-    example="shiftkit thresholds tested.csv --target log.csv --label default --predictions score --metric f1",
+    example="shiftkit thresholds applications.csv --all-rows --selection approval --label default --predictions score",
     checks=[estimating.check_one_model, options.require_target],
 )
 @options.problem(partial=True)

@@ -15,7 +15,7 @@ _STYLES = ("-", "--", "-.", ":")
 
 
 def over_thresholds(result: Result, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
-    """Each metric at each threshold, with its interval, its plausible range and the best threshold.
+    """Each metric at each threshold, with its interval and the best threshold. One alone has its plausible range too.
 
     Parameters
     ----------
@@ -44,7 +44,8 @@ def over_thresholds(result: Result, ax: Axes | None = None, *, metric: str | Non
         lines = result.frame[result.frame["metric"] == name].dropna(subset="value")
         at = lines["threshold"]
         band: dict[str, Any] = {"color": colour, "linewidth": 0}
-        ax.fill_between(at, lines["plausible_low"], lines["plausible_high"], alpha=0.1, **band)
+        if len(names) == 1:
+            ax.fill_between(at, lines["plausible_low"], lines["plausible_high"], alpha=0.1, **band)
         ax.fill_between(at, lines["low"], lines["high"], alpha=0.15, **band)
         label = canvas.shortened(name, 20).replace("$", r"\$").lstrip("_")
         marker = "o" if len(lines) < 10 else ""

@@ -23,7 +23,22 @@ if TYPE_CHECKING:
 
 
 class WeightEstimator(BaseEstimator, ABC):
-    """Source and target in, the importance of a row out."""
+    """Source and target in, the importance of a row out.
+
+    A subclass defines `fit` and `importance`. Its dataclass fields are its options, and the class attributes below
+    say what it can do.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Tilt(WeightEstimator):
+    ...     def fit(self, shift):
+    ...         source, target = (np.average(rows.X, 0, rows.weights) for rows in shift.sides)
+    ...         self.slopes_ = target - source
+    ...
+    ...     def importance(self, rows):
+    ...         return np.exp(rows.X @ self.slopes_)
+    """
 
     kind: ClassVar[str] = "weights"
     targets: ClassVar[tuple[str, ...]] = ("sample",)
@@ -77,7 +92,19 @@ class WeightEstimator(BaseEstimator, ABC):
 
 
 class Learner(BaseEstimator, ABC):
-    """A task in, an unfitted scikit-learn estimator out."""
+    """A task in, an unfitted scikit-learn estimator out.
+
+    A subclass defines `build`. Its dataclass fields are its options, and the class attributes below say what it can do.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> class Stump(Learner):
+    ...     tasks = ("regression",)
+    ...
+    ...     def build(self, task, seed):
+    ...         return DecisionTreeRegressor(max_depth=1, random_state=seed)
+    """
 
     kind: ClassVar[str] = "learner"
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")
@@ -91,12 +118,31 @@ class Learner(BaseEstimator, ABC):
 
     @abstractmethod
     def build(self, task: str, seed: int) -> Any:
-        """An estimator whose `fit` takes `sample_weight`. It is given standardised numbers without gaps."""
+        """An estimator whose `fit` takes `sample_weight`. It is given standardised numbers, none missing."""
 
 
 @dataclass(frozen=True)
 class Curve:
-    """What a combiner tried, for the report: `y` at each `x`, of which the highest was chosen."""
+    """What a combiner tried, for the report: `y` at each `x`, of which the highest was chosen.
+
+    Parameters
+    ----------
+    title : str
+    x, y : sequence of float
+        The values that were tried, and how well each did.
+    x_label, y_label : str, optional
+    levels : dict of float, optional
+        Level lines to hold it against, by name.
+    caption : str, optional
+        How to read it.
+    finding : str, optional
+        What it shows, for the top of the page.
+
+    Examples
+    --------
+    >>> Curve("The cap", x=[2, 3, 5], y=[0.01, 0.04, 0.02], x_label="Largest importance", y_label="Gain").title
+    'The cap'
+    """
 
     title: str
     x: Sequence[float]
@@ -104,14 +150,25 @@ class Curve:
     x_label: str = ""
     y_label: str = ""
     levels: Mapping[str, float] = field(default_factory=dict)
-    """Level lines to hold it against, by name."""
     caption: str = ""
     finding: str = ""
-    """What it shows, for the top of the page."""
 
 
 class Combiner(BaseEstimator, ABC):
-    """A learner, weights and rows in, a predictor out."""
+    """A learner, weights and rows in, a predictor out.
+
+    A subclass defines `fit` and `predict`. Its dataclass fields are its options, and the class attributes below say
+    what it needs.
+
+    Examples
+    --------
+    >>> class Capped(Combiner):
+    ...     def fit(self, training):
+    ...         self.model_ = training.fit(training.importance.clip(max=3))
+    ...
+    ...     def predict(self, X, importance):
+    ...         return self.model_.predict(X)
+    """
 
     kind: ClassVar[str] = "combiner"
     needs_importance: ClassVar[bool] = False

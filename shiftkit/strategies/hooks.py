@@ -11,7 +11,7 @@ from shiftkit.base.errors import ShiftkitError
 
 Kind: TypeAlias = Literal["weights", "learner", "combiner", "metric"]
 
-INTERFACE = 2
+INTERFACE = 3
 """Version of the plugin contracts. A package states the one it was written for as `SHIFTKIT_INTERFACE`."""
 
 HOOKS: dict[Kind, str] = {

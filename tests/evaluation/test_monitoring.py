@@ -160,7 +160,8 @@ def test_what_labels_showed_is_carried_forward_with_a_range_that_widens():
     assert later["value"].to_numpy() == pytest.approx(0.5, abs=0.05)
     assert list(later["remembers"]) == ["2026-02", "2026-03", "2026-03"]
     widths = (later["plausible_high"] - later["plausible_low"]).to_numpy()
-    assert widths[1] < widths[2] < 0.25
+    assert widths[1] < widths[2]
+    assert (later["plausible_high"][1:] < later["source"][1:]).all()
     assert 'going by the labels up to "2026-03"' in found.verdict
     assert quickly(new, memory=False).frame["value"].iloc[-1] > 0.75
 
@@ -175,20 +176,26 @@ def test_labels_are_not_carried_from_one_place_to_another_unless_asked():
     ("names", "times"),
     [
         (["2026-01", "2026-02", "2026-05", "(missing)"], [0, 1, 4]),
-        (["2026-01-05", "2026-01-19", "2026-01-26"], [0, 2, 3]),
+        (["2026-01-05", "2026-01-19", "2026-01-26"], [0, 0.46, 0.69]),
         (["Q4 2025", "Q1 2026", "Unknown"], [0, 1]),
         (["week 9", "week 10"], [0, 1]),
     ],
 )
 def test_periods_have_their_times(names, times):
     assert follow_one_another(names)
-    assert list(times_of(names).values()) == times
+    assert list(times_of(names).values()) == pytest.approx(times, abs=0.06)
 
 
-def test_drift_with_one_pair_of_sizes_is_the_normal_posterior():
-    drift = Drift(mean=np.zeros(1), variance=np.ones(1), step_variance=np.ones(1), log_probability=np.zeros(1))
-    drift = drift.given(Surprise(value=2, standard_error=1)).later(1)
-    assert drift.interval(0.95, 0) == pytest.approx(norm.interval(0.95, loc=1, scale=1.5**0.5))
+def test_drift_with_one_set_of_sizes_is_the_normal_posterior():
+    zero, one = np.zeros(1), np.ones(1)
+    drift = Drift(zero, zero, one, trend_variance=one, covariance=zero, step_variance=one, log_probability=zero)
+    drift = drift.given(Surprise(2, 1)).later(2).given(Surprise(5, 1)).later(3)
+
+    times = np.array([0, 2, 5])
+    prior = 1 + np.outer(times, times) + np.minimum.outer(times, times)
+    slopes = np.linalg.solve(prior[:2, :2] + np.eye(2), prior[:2, 2])
+    posterior = norm(slopes @ [2, 5], np.sqrt(prior[2, 2] - slopes @ prior[:2, 2]))
+    assert drift.interval(0.95, 0) == pytest.approx(posterior.interval(0.95), abs=1e-4)
 
 
 def test_the_headline_is_the_worst_news_over_metrics_and_segments():
@@ -197,11 +204,20 @@ def test_the_headline_is_the_worst_news_over_metrics_and_segments():
     new["y"] = new["y"].where(~broken, 1 - new["y"])
     source = SOURCE.assign(region=np.resize(["East", "West"], len(SOURCE)))
     found = quickly(new, source=source, segments="region", metrics=["calibration-bias", "accuracy"])
-    assert found.verdict.startswith('The worst fall is for "West" in "2026-02", where accuracy is 0.2')
+    assert found.verdict.startswith('The worst fall is in "2026-02" (West), where accuracy is 0.2')
     assert set(found.falls["period"]) == {"2026-02"}
     assert list(found.frame["segment"].fillna("")[:6]) == ["", "", "East", "East", "West", "West"]
     west = source[source["region"] == "West"]
     assert found.falls["source"].iloc[0] == pytest.approx(((west["score"] > 0.5) == west["y"]).mean())
+
+
+def test_the_page_explains_the_period_whose_labels_showed_the_fall(tmp_path):
+    found = quickly(months([2, 0, 0], [600, 600, 0]))
+    why = found.explain()
+    assert why.new == pytest.approx(found.frame["observed"][1])
+    assert why.behaviour.high < -0.15 < why.mix.low
+    assert found.explain("2026-03").behaviour is None
+    assert "What changed accuracy in 2026-02" in found.report(tmp_path / "page.html").read_text()
 
 
 def test_a_segment_without_labels_goes_by_those_of_the_whole():

@@ -16,11 +16,12 @@ from shiftkit.evaluation.estimation.assessment import Assessment, assess
 from shiftkit.evaluation.estimation.estimate import unseen_columns, weights_for_estimates
 from shiftkit.evaluation.estimation.model_metrics import ModelInTarget, ModelMetric
 from shiftkit.evaluation.estimation.unseen import unseen_shift
+from shiftkit.evaluation.explanation.result import Explanation
 from shiftkit.evaluation.metrics import Metric
 from shiftkit.evaluation.monitoring.lines import BeforeLabels, Line, Surprise
 from shiftkit.evaluation.monitoring.parts import Part
 from shiftkit.evaluation.outputs import Scorer
-from shiftkit.parallel.tasks import run
+from shiftkit.parallel.tasks import one_thread, run
 from shiftkit.problem.problem import posed
 from shiftkit.targets.combined import CONTRADICTS
 from shiftkit.targets.labelled import is_blank
@@ -57,6 +58,13 @@ class Judge:
     def all_of(self, parts: Sequence[Part], n_jobs: int | None) -> list[Judged]:
         first = self._judged(parts[0])
         return [first, *run([partial(self._judged_apart, part) for part in parts[1:]], n_jobs, "Monitoring")]
+
+    def explanation(self, part: Part, metric: Metric) -> Explanation:
+        """The part is weighed again, which spares keeping every period's weights."""
+        with one_thread(), collecting(quiet=True) as messages:
+            model = self._in_target(part, has_labels=not self._blank_labels(part).all())
+            quantity = ModelMetric(model, metric)
+            return replace(Explanation.of(quantity, quantity.find()), warnings=messages)
 
     def _judged_apart(self, part: Part) -> Judged:
         """Any model that only this part needs is not kept."""

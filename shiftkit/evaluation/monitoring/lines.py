@@ -75,7 +75,7 @@ def frame_of(lines: Sequence[Line]) -> pd.DataFrame:
 
 def place_of(period: str, segment: object) -> str:
     """For a sentence."""
-    return f'"{segment}" in "{period}"' if isinstance(segment, str) else f'"{period}"'
+    return f'"{period}" ({segment})' if isinstance(segment, str) else f'"{period}"'
 
 
 def some(places: Iterable[str]) -> str:

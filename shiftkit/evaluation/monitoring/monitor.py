@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, Unpack
 
 from shiftkit.base.errors import ShiftkitError, flag, listing, warn
@@ -203,6 +203,7 @@ def monitor(
         threshold=scorer.threshold,
         in_time=in_time,
         _worst_first=sorted(range(len(lines)), key=lambda at: -lines[at].severity),
+        _explainers={part.period: partial(judge.explanation, part) for part in parts if part.segment is None},
     )
 
 

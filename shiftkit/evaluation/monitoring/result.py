@@ -1,29 +1,23 @@
 """The result of `monitor`."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from shiftkit.base.display import Grid, Note, Part, Plot, Section
-from shiftkit.base.errors import counted, listing
-from shiftkit.base.text import number, rounded, span
+from shiftkit.base.display import Part, Section
+from shiftkit.base.errors import ShiftkitError, counted, listing, suggestion
+from shiftkit.evaluation.explanation.result import Explanation
 from shiftkit.evaluation.metrics import Metric
-from shiftkit.evaluation.monitoring.floors import beyond
-from shiftkit.evaluation.monitoring.lines import place_of, some
+from shiftkit.evaluation.monitoring import tables, wording
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
 
-HEADER = ("Period", "Moved", "Rows", "Estimate", "Interval", "Plausible range", "Labelled", "Observed", "Uncovered")
-
-_MOST_NAMED = 3  # Columns in a cell.
 _MOST_FALLS = 10  # Lines in the table of segments that fell. The workings have all.
-_KEY = (
-    "“Moved” names the columns that differ from the source, “Observed” is the metric on the labelled rows alone, "
-    "and “Uncovered” is the share of rows that are unlike any in the source."
-)
 
 
 @dataclass(repr=False, eq=False)
@@ -75,6 +69,9 @@ class Monitoring(Result):
     in_time: bool = False
     _worst_first: Sequence[int] = field(default_factory=list)
     """The positions of the lines of `frame`."""
+    _explainers: Mapping[str, Callable[[Metric], Explanation]] = field(default_factory=dict)
+    _on_page: Sequence[Section] = ()
+    """What only `report` takes the time to work out."""
 
     @property
     def breaches(self) -> pd.DataFrame:
@@ -93,109 +90,106 @@ class Monitoring(Result):
     @property
     def falls(self) -> pd.DataFrame:
         """The lines that are clearly worse than in the source, the worst first."""
-        ranked = self._ranked(self.frame)
+        ranked = self.worst_first(self.frame)
         return ranked[ranked["fell"]]
 
-    def _ranked(self, lines: pd.DataFrame) -> pd.DataFrame:
+    @property
+    def bad_news(self) -> pd.DataFrame:
+        """The falls, and after them any other lines that are worse than their floor."""
+        falls = self.falls
+        breaches = self.worst_first(self.breaches).drop(falls.index, errors="ignore")
+        return self.frame.loc[[*falls.index, *breaches.index]]
+
+    def explain(self, period: str | None = None, metric: str | None = None) -> Explanation:
+        """Why a metric differs between the source and one period: the mix of rows, or their behaviour.
+
+        Parameters
+        ----------
+        period : str, optional
+            As `frame` names it. Left out, that of the worst fall, or the earlier one whose labels showed it.
+            Without a fall, the last.
+        metric : str, optional
+            Left out, that of the worst fall, or else the first.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> print(watched.explain("2025-04", "auc"))  # doctest: +SKIP
+        """
+        worst = self._worst_fall(metric)
+        usual_period, usual_metric = worst or (self.last, next(iter(self.metrics)))
+        period = usual_period if period is None else str(period)
+        metric = metric or usual_metric
+        for name, known in ((period, self._explainers), (metric, self.metrics)):
+            if name not in known:
+                raise ShiftkitError(f'"{name}" was not monitored. {suggestion(name, known)}')
+        return self._explainers[period](self.metrics[metric])
+
+    def _worst_fall(self, metric: str | None = None) -> tuple[str, str] | None:
+        """Its metric, after the period whose own rows show it."""
+        for line in self.bad_news.to_dict("records"):
+            if metric in (None, line["metric"]):
+                is_carried = isinstance(line["remembers"], str) and not line["labelled"]
+                return line["remembers" if is_carried else "period"], line["metric"]
+        return None
+
+    def report(self, path: str | PathLike[str], command: str | None = None, warnings: Sequence[str] = ()) -> Path:
+        """Write one self-contained HTML page, which also explains the worst fall.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        command : str, optional
+            What the page shows as the way to reproduce it, in place of the Python call.
+        warnings : sequence of str
+            Added to the result's own.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+        """
+        return Result.report(replace(self, _on_page=self._why_it_fell()), path, command, warnings)
+
+    def _why_it_fell(self) -> list[Section]:
+        worst = self._worst_fall()
+        if worst is None:
+            return []
+        period, metric = worst
+        parts: list[Part]
+        try:
+            why = self.explain(period, metric)
+            parts = [why.verdict, *(section for section in why.sections() if section.shown in ("always", "page"))]
+        except ShiftkitError as error:
+            parts = [f"The fall cannot be explained. {error}"]
+        return [Section(f"What changed {metric} in {period}", parts, id="why", shown="page")]
+
+    def worst_first(self, lines: pd.DataFrame) -> pd.DataFrame:
+        """Some lines of `frame`, from that which is most surely worse than in the source. Those without a value go."""
         return lines.loc[[at for at in self._worst_first if at in lines.index]].dropna(subset="value")
 
     @property
     def verdict(self) -> str:
-        """The worst news first: floors, then falls, then what could not be told, and last the latest period."""
-        sentences = [*self._breaches_told(), self._falls_told()]
-        failed = self.frame[self.frame["value"].isna()]
-        if len(failed):
-            sentences.append(f"Not every estimate could be made for {_places(failed)}.")
-        if notice := self.weights.uncovered_notice:
-            sentences.append(f'In "{self.last}": {notice}')
-        sentences.append(self._latest_told())
-        return " ".join(filter(None, sentences))
-
-    def _breaches_told(self) -> list[str]:
-        sentences = []
-        for name, lines in self._ranked(self.breaches).groupby("metric", sort=False):
-            metric = str(name)
-            subject = f"The model's {metric}" if lines["exact"].all() else f"The estimate of {metric}"
-            sentences.append(f"{subject} is {beyond(self.metrics[metric], self.floors[metric])} in {_places(lines)}.")
-        return sentences
-
-    def _falls_told(self) -> str:
-        falls = self.falls
-        if falls.empty:
-            if len(self.breaches) or self.frame["value"].isna().all():
-                return ""
-            if self.frame["labelled"].any():
-                return "No figure is clearly worse than in the source."
-            return "The features point to no clear fall; no labels have come to confirm it."
-        worst = next(falls.itertuples())
-        sentence = f"The worst fall is for {place_of(str(worst.period), worst.segment)}, where {_figure(worst)}."
-        if len(falls) > 1:
-            others = len(falls) - 1
-            sentence += f" {counted(others, 'other figure')} {'is' if others == 1 else 'are'} clearly worse too."
-        return sentence
-
-    def _latest_told(self) -> str:
-        """The worst two metrics of the last period or, of periods that are not in time, of the worst."""
-        wholes = self._ranked(self.frame[self.frame["segment"].isna()])
-        told = self.falls.index[:1]
-        if wholes.empty or (len(told) and not self.in_time):
-            return ""
-        period = self.last if self.in_time else wholes["period"].iloc[0]
-        lines = wholes[wholes["period"] == period].drop(told, errors="ignore").head(2)
-        if lines.empty:
-            return ""
-        remembered = lines["remembers"].dropna()
-        basis = f'going by the labels up to "{remembered.iloc[0]}", ' if len(remembered) else ""
-        if lines["labelled"].any():
-            basis = ""
-        return f'In "{period}", {basis}{" and ".join(map(_figure, lines.itertuples()))}.'
+        return wording.verdict(self)
 
     def lines(self, metric: str) -> list[tuple[str, ...]]:
-        """One metric's whole periods, as the cells below HEADER."""
-        frame = self.frame[(self.frame["metric"] == metric) & self.frame["segment"].isna()]
-        decimals = _decimals(frame["value"])
-        return [
-            (
-                str(line.period),
-                _moved(line.shifted),
-                f"{line.rows:,}",
-                _shown(decimals, line.value),
-                _shown(decimals, line.low, line.high),
-                _shown(decimals, line.plausible_low, line.plausible_high),
-                f"{line.labelled:,}" if line.labelled else "",
-                _shown(decimals, line.observed),
-                "" if pd.isna(line.uncovered) else f"{line.uncovered:.0%}",
-            )
-            for line in frame.itertuples()
-        ]
+        """One metric's whole periods, as the cells of their table."""
+        return tables.lines_of_periods(self.frame, metric)
 
     def sections(self) -> list[Section]:
-        sections = [self._of_metric(name, first=at == 0) for at, name in enumerate(self.metrics)]
+        sections = [tables.section_of(self.frame, name, first=at == 0) for at, name in enumerate(self.metrics)]
         of_segments = self.frame[self.frame["segment"].notna()]
         if len(of_segments):
             falls = self.falls.dropna(subset="segment")
             if len(falls):
-                sections.append(Section("Segments that fell", [_grid_of_segments(falls.head(_MOST_FALLS))]))
-            sections.append(Section("All segments", [_grid_of_segments(of_segments)], shown="workings"))
+                sections.append(Section("Segments that fell", [tables.grid_of_segments(falls.head(_MOST_FALLS))]))
+            sections.append(Section("All segments", [tables.grid_of_segments(of_segments)], shown="workings"))
         weighing = f"{self.weights.verdict} The balance and the weights below are for these rows."
-        return [*sections, Section(f"In {self.last}", [weighing], id="last", shown="page")]
-
-    def _of_metric(self, name: str, *, first: bool) -> Section:
-        caption = "The thin bar is the interval, and the wide one the plausible range. " + _KEY
-        lines = self.lines(name)
-        # A column that says nothing, as "Labelled" does before any labels have come, is left out.
-        kept = [at for at in range(len(HEADER)) if any(line[at] not in ("", "0%") for line in lines)]
-        grid = Grid(
-            header=[HEADER[at] for at in kept],
-            lines=[[line[at] for at in kept] for line in lines],
-            numbers=[position for position, at in enumerate(kept) if at >= HEADER.index("Rows")],
-        )
-        plot = Plot("ranges.over_time", f"{name} in each period", caption if first else "", {"metric": name})
-        parts: list[Part] = [plot, grid]
-        own = self.frame[(self.frame["metric"] == name) & self.frame["segment"].isna()]
-        if own["source"].notna().any():
-            parts.append(Note(f"In the source, {name} is {_shown(_decimals(own['value']), own['source'].max())}."))
-        return Section(name, parts)
+        return [*sections, *self._on_page, Section(f"In {self.last}", [weighing], id="last", shown="page")]
 
     def scope(self) -> str:
         rows = counted(self.recipe["rows"], "labelled row")
@@ -245,51 +239,3 @@ class Monitoring(Result):
             breaches=self.breaches[named].to_dict("records"),
             falls=self.falls[[*named, "source"]].to_dict("records"),
         )
-
-
-def _places(lines: pd.DataFrame) -> str:
-    return some(map(place_of, lines["period"], lines["segment"]))
-
-
-def _figure(line: Any) -> str:
-    """As many digits as the plausible range supports."""
-    error = (line.plausible_high - line.plausible_low) / 4
-    if not error > 0:
-        return f"{line.metric} is {number(line.value, 3)} ({number(line.source, 3)} in the source)"
-    basis = "all labels in" if line.exact else f"plausible range {span(line.plausible_low, line.plausible_high)}"
-    return f"{line.metric} is {rounded(line.value, error)} ({basis}; {rounded(line.source, error)} in the source)"
-
-
-def _decimals(values: pd.Series) -> int:
-    """Enough for three significant digits of a usual value, and no more than three below 1."""
-    usual = values.abs().median()
-    if not 1e-9 < usual < math.inf:
-        return 3
-    return max(3 - math.ceil(math.log10(usual)), 0)
-
-
-def _shown(decimals: int, *values: Any) -> str:
-    return "" if pd.isna(values[0]) else " to ".join(f"{value:z,.{decimals}f}" for value in values)
-
-
-def _moved(names: Any) -> str:
-    return ", ".join([*names[:_MOST_NAMED], *(["…"] if len(names) > _MOST_NAMED else [])])
-
-
-def _grid_of_segments(frame: pd.DataFrame) -> Grid:
-    decimals = {name: _decimals(lines["value"]) for name, lines in frame.groupby("metric")}
-    lines = [
-        (
-            str(line.period),
-            str(line.segment),
-            str(line.metric),
-            f"{line.rows:,}",
-            f"{line.labelled:,}",
-            _shown(decimals[line.metric], line.value),
-            _shown(decimals[line.metric], line.plausible_low, line.plausible_high),
-            _shown(decimals[line.metric], line.source),
-        )
-        for line in frame.itertuples()
-    ]
-    header = ("Period", "Segment", "Metric", "Rows", "Labelled", "Estimate", "Plausible range", "Source")
-    return Grid(header, lines, numbers=range(3, len(header)))

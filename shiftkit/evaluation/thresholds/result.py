@@ -160,7 +160,7 @@ class Thresholds(Result):
     def sections(self) -> list[Section]:
         every = np.unique(self.frame["threshold"])
         marked = None if self.guide is None else self.best()
-        caption = "The dark band is the interval, and the light one the plausible range. Each is for one threshold."
+        caption = "The band is the interval at each threshold. A curve that stands alone has its plausible range too."
         together = self.metrics_on_one_scale
         plots = [Plot("curves.over_thresholds", "Each metric at each threshold", caption)] if together else []
         for name in self.metrics:

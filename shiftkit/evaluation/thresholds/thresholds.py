@@ -7,6 +7,7 @@ import pandas as pd
 
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, flag, listing, warn
+from shiftkit.data.places import match_column
 from shiftkit.data.tables import Table, per_row
 from shiftkit.evaluation.analysis import Analysis
 from shiftkit.evaluation.estimation.estimate import (
@@ -26,6 +27,7 @@ from shiftkit.evaluation.thresholds.result import Thresholds
 from shiftkit.problem.parts import hold
 from shiftkit.problem.problem import posed
 from shiftkit.problem.settings import Settings, takes
+from shiftkit.targets.sample import Sample
 from shiftkit.targets.target import Target
 
 _USUAL_METRICS = ("precision", "recall", "f1")
@@ -111,6 +113,12 @@ def thresholds(
         in_target = ModelInTarget(scorer, analysis, labels_of(fitted, labels))
         if unseen := unseen_columns(fitted, scorer):
             warn(f"The model also uses {listing(unseen, 4)}, whose shift is not corrected.")
+        if (
+            isinstance(target, Sample)
+            and target.labels is None
+            and match_column(scorer.label, in_target.rows.table.columns)
+        ):
+            warn(f'The target has "{scorer.label}" too. To use its labels, give --target-label (labels= of Sample).')
         scores, _ = positive_scores(in_target)
         if given_thresholds is None:
             curves = Curves(in_target, spread_over(scores))
