@@ -100,7 +100,18 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def read_manifest(path: str | PathLike[str]) -> dict[str, Any]:
-    """A model file's format, versions, plugins, recipe and summary, whether or not the model would load."""
+    """Read what a model file says of itself, whether or not the model would load.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or `shiftkit fit` wrote.
+
+    Returns
+    -------
+    dict
+        Its `format`, `versions`, `plugins`, `recipe` and `summary`.
+    """
     with _opened(Path(path)) as file:
         manifest = archive.read_json(file, archive.MANIFEST, _MANIFEST_BYTES)
     if not (isinstance(manifest, dict) and isinstance(manifest.get("format"), int)):

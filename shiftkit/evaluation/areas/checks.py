@@ -1,9 +1,11 @@
 """Whether the respondents, or a published figure, contradict the model."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtri
 
-from shiftkit.base.arrays import Array, Vector
+from shiftkit.base.arrays import Array, Matrix, Vector
 from shiftkit.base.errors import listing
 from shiftkit.base.text import number
 from shiftkit.evaluation.areas.draws import residual_variance
@@ -13,16 +15,14 @@ from shiftkit.evaluation.areas.sides import Sides
 
 _FALSE_ALARMS = 0.01  # As often as the tests of a shift raise one.
 _FEWEST_ROWS = 8  # Fewer show too little of their own spread.
-_LEAST_LEFT = 0.15
-"""Of a direct estimate's variance, the least that its residual is given: three times the error of the draws."""
 
 
 def contradicting_areas(sides: Sides, answers: Answers, model: AreaModel) -> Array:
     """The positions of the areas whose respondents are further from the model than sampling error explains.
 
-    An area's own rows pull the model toward them, which takes the posterior variance off that of their residual.
-    The variance of an answer is the model's or the area's own, whichever is larger, so that one wild answer or a
-    rare class is no contradiction. The bar rises with the number of areas (Bonferroni).
+    An area's own rows pull the model toward them, so their residual keeps only the borrowed part of its variance.
+    That variance is the model's or the area's own, whichever is larger, so that one wild answer or a rare class is no
+    contradiction. The bar rises with the number of areas (Bonferroni).
     """
     side = answers.side
     n_areas = len(sides.names)
@@ -36,13 +36,31 @@ def contradicting_areas(sides: Sides, answers: Answers, model: AreaModel) -> Arr
     expected = fitted.mean(axis=2)
 
     residuals = answers.truth - model.source_predictions
-    own = averaging @ residuals**2 - (averaging @ residuals) ** 2
-    usual = residual_variance(answers, model) if answers.n_classes is None else expected * (1 - expected)
-    variance = np.maximum(own, usual) / rows[tested, None]
-    variance = np.maximum(variance - fitted.var(axis=2), _LEAST_LEFT * variance)
+    variance = np.maximum(
+        _own_variance(averaging, residuals), _usual_variance(answers, model, expected) / rows[tested, None]
+    )
+    variance = np.maximum(variance * model.borrowed[tested, None], variance - fitted.var(axis=2))
     n_tests = len(tested) * max(direct.shape[1] - 1, 1)
     is_far = np.abs(direct - expected) > -ndtri(_FALSE_ALARMS / 2 / n_tests) * np.sqrt(variance) + _rounding(direct)
     return tested[is_far.any(axis=1)]
+
+
+def _own_variance(averaging: Any, residuals: Matrix) -> Matrix:
+    """The linearised variance of each area's weighted mean residual: Σ share² × (residual − mean)²."""
+    means = averaging @ residuals
+    squares = averaging.power(2)
+    return np.asarray(
+        squares @ residuals**2 - 2 * means * (squares @ residuals) + means**2 * squares.sum(axis=1)[:, None]
+    )
+
+
+def _usual_variance(answers: Answers, model: AreaModel, expected: Matrix) -> Matrix | float:
+    """Of one answer. A row counts by its squared weight, as it does in the variance of a weighted mean."""
+    if answers.n_classes is not None:
+        return expected * (1 - expected)
+    squares = (answers.values - model.source_predictions[:, 0]) ** 2
+    heavy_rows = np.average(squares, weights=answers.side.weights**2)
+    return max(float(heavy_rows), residual_variance(answers, model))
 
 
 def of_areas(name: str, areas: list[str]) -> str:
