@@ -118,5 +118,7 @@ def _cells(tag: str, texts: Iterable[str], grid: Grid) -> Markup:
             style = ' class="n"'
         elif len(text) > _LONG:
             style = ' class="long"'
+        elif " " not in text:  # A date or a band, which a browser would break at its hyphen.
+            style = ' class="word"'
         cells.append(Markup(f"<{tag}{style}>{{}}</{tag}>").format(text))
     return Markup().join(cells)

@@ -17,7 +17,7 @@ from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.missing import read_codes
 from shiftkit.data.places import match_column
 from shiftkit.evaluation.metrics import metric_of
-from shiftkit.evaluation.tabulation.panels import probability_of
+from shiftkit.evaluation.tabulation.statistics import check_statistic
 from shiftkit.files.atomic import check_output
 from shiftkit.moments.conditions import parse_conditions
 from shiftkit.problem.options import checked_cap, checked_jobs, checked_seed
@@ -83,7 +83,7 @@ def _check_values(given: dict[str, Any]) -> None:
             centre=given["replicate_centre"],
         )
     for statistic in values.names(given.get("statistic", ())):
-        probability_of(statistic)
+        check_statistic(statistic)
     metrics = given.get("metric") or ()
     for metric in [metrics] if isinstance(metrics, str) else values.specs(metrics):
         metric_of(metric)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from shiftkit import plots
 from shiftkit.base.as_html import Html, anchor, styles
-from shiftkit.base.display import Section
+from shiftkit.base.display import Description, Section
 from shiftkit.base.errors import counted
 from shiftkit.base.text import number
 from shiftkit.files.atomic import replacing
@@ -41,6 +41,7 @@ def write_report(result: Result, path: Path, command: str | None = None, warning
         source=Path(recipe["source"]).name if recipe else "",
         scope=result.scope(),
         description=description,
+        prose=_prose(description),
         sections=_by_anchor(description.shown("always", "page")),
         style=Markup("\n".join(dict.fromkeys(styles(description.sections)))),
         warnings=list(dict.fromkeys([*description.warnings, *warnings])),
@@ -70,6 +71,12 @@ def _template() -> Template:
     )
     environment.filters.update(number=number, counted=counted)
     return environment.get_template("page.html")
+
+
+def _prose(description: Description) -> str:
+    """The sentences that the result has said already, which the diagnostics need not repeat."""
+    parts = [part for section in description.shown("always", "page") for part in section.parts]
+    return " ".join([description.verdict, *(part for part in parts if isinstance(part, str))])
 
 
 def _by_anchor(sections: Sequence[Section]) -> dict[str, Section]:
