@@ -27,6 +27,7 @@ _KNOTS = (0.2, 0.4, 0.6, 0.8)  # Quantiles at which a curve may bend.
 _MOST_CURVED = 50  # With more columns of numbers, each gets a straight line. The cost grows as the square of the terms.
 _FAR = 5  # Standard deviations, beyond which a feature is drawn in, as it is in the outcome model.
 _PENALTY = 1.0  # In rows. It shares a part out evenly among columns that repeat each other.
+_DOUBT = 4  # In variances: what is within two standard errors of 0 counts as nothing.
 _SMALL_REST = 0.2  # Of the columns' parts. A convention: less is not worth a line of its own.
 
 
@@ -62,8 +63,9 @@ def columns_of(shift: Shift, scores: Scores, mix: Inference, outputs: Collection
     is_clear = np.zeros(0, bool)
     if names:
         parts = _parts(shift, scores, names)
-        values = parts.value
-        is_clear = np.array([excludes_zero(parts[at], 1 - (1 - level) / len(names)) for at in range(len(names))])
+        values = np.where(np.abs(parts.value) > scores.rounding, parts.value, 0.0)
+        corrected_level = 1 - (1 - level) / len(names)
+        is_clear = np.array([excludes_zero(parts[at], corrected_level) for at in range(len(names))]) & (values != 0)
 
     frame = pd.DataFrame({"column": names, "value": values, "clear": is_clear})
     frame = _with_rest(frame, mix, logged, level)
@@ -72,6 +74,8 @@ def columns_of(shift: Shift, scores: Scores, mix: Inference, outputs: Collection
 
 def _with_rest(frame: pd.DataFrame, mix: Inference, logged: Sequence[str], level: float) -> pd.DataFrame:
     """So that the parts add up to the mix. A rest that is small, or within sampling error, is shared out by size."""
+    if len(frame) == 1 and not logged:
+        return frame.assign(value=mix.value, clear=excludes_zero(mix, level))
     rest = mix.value - frame["value"].sum()
     size = frame["value"].abs().sum()
     is_clear = abs(rest) > _SMALL_REST * size and excludes_zero(replace(mix, value=rest), level)
@@ -105,10 +109,17 @@ def _parts(shift: Shift, scores: Scores, names: Sequence[str]) -> Inference:
 
     curves = slopes[:, None] * owners
     moves = (new.means - old.means)[:, None] * owners
-    through_slopes = residuals[:, None] * (old.centred @ np.linalg.solve(old_products, moves))
-    of_old = old.errors(old.side.shares[:, None] * (through_slopes - old.centred @ curves))
+    through_slopes = (old.side.shares * residuals)[:, None] * (old.centred @ np.linalg.solve(old_products, moves))
+    missed = Inference(value=through_slopes.sum(axis=0), errors=[old.errors(through_slopes)])
+    of_old = old.errors(through_slopes - old.side.shares[:, None] * (old.centred @ curves))
     of_new = new.errors(new.side.shares[:, None] * (new.centred @ curves))
-    return Inference(value=slopes @ moves, errors=[of_old, of_new])
+    return Inference(value=slopes @ moves + _beyond_sampling_error(missed), errors=[of_old, of_new])
+
+
+def _beyond_sampling_error(missed: Inference) -> Vector:
+    """What the residuals show that the outcome model missed of each column, shrunk by Breiman's (1995) garrote."""
+    squares = np.maximum(missed.value**2, 1e-300)
+    return np.asarray(missed.value * (1 - np.minimum(_DOUBT * missed.variance, squares) / squares))
 
 
 def _drawn(rows: Rows, most: int, seed: int) -> tuple[Rows, Array]:

@@ -13,7 +13,7 @@ from shiftkit.shifts.shift import Shift
 _CUTS = np.arange(1, 10) / 10  # Deciles.
 _FEW_VALUES = 12  # Numbers with no more values may be codes, as of months, and each value is then a condition too.
 _MOST_LEVELS = 100  # The commonest of a category. A bound on cost.
-_LISTED = 3  # A condition lists so many levels, and otherwise names the one that it leaves out.
+_LISTED = 3  # A condition lists so many levels, and otherwise names those that it leaves out.
 _DIGITS = 2  # Of the step between two cuts, so that a cut reads as a round number.
 
 
@@ -34,11 +34,22 @@ class Marks(NamedTuple):
 class Conditions:
     """Those of one column. Its values are put in bins, so that one pass over the rows serves them all."""
 
+    name: str
     old_bins: Array
     new_bins: Array
     members: Array
     """Conditions × bins."""
     texts: list[str]
+    levels: list[str] | None = None
+    """For a category: that of each bin but the last."""
+
+    def text_of_both(self, first: int, second: int) -> str:
+        """Two conditions on one column, as one if they can be."""
+        inside = self.members[first] & self.members[second]
+        if self.levels is not None:
+            return _text_of_levels(self.name, self.levels, inside)
+        same = np.flatnonzero((self.members == inside).all(axis=1))
+        return self.texts[same[0]] if len(same) else f"{self.texts[first]} and {self.texts[second]}"
 
     def marks(self, condition: int) -> Marks:
         inside = self.members[condition]
@@ -74,17 +85,26 @@ def _of_category(column: Column, old: Array, new: Array) -> Conditions:
     bin_of_code[common] = np.arange(len(common))
 
     members = np.eye(len(common), len(common) + 1, dtype=bool)
-    texts = [f"{column.name} is {name}" for name in names]
     if len(common) > 2:
-        others = ~members
-        for name in names:
-            if len(common) - 1 <= _LISTED:
-                texts.append(f"{column.name} is {' or '.join(other for other in names if other != name)}")
-                others[:, -1] = False
-            else:
-                texts.append(f"{column.name} is not {name}")
-        members = np.vstack([members, others])
-    return Conditions(old_bins=bin_of_code[old], new_bins=bin_of_code[new], members=members, texts=texts)
+        members = np.vstack([members, ~members])
+    has_others = len(common) < len(codes)
+    members[:, -1] &= has_others
+    return Conditions(
+        name=column.name,
+        old_bins=bin_of_code[old],
+        new_bins=bin_of_code[new],
+        members=members,
+        texts=[_text_of_levels(column.name, names, inside) for inside in members],
+        levels=names,
+    )
+
+
+def _text_of_levels(name: str, levels: list[str], inside: Array) -> str:
+    """By the levels that it takes in, unless those are many."""
+    taken = [level for level, is_inside in zip(levels, inside[:-1], strict=True) if is_inside]
+    if len(taken) <= _LISTED and not inside[-1]:
+        return f"{name} is {' or '.join(taken)}"
+    return f"{name} is not {' or '.join(level for level in levels if level not in taken)}"
 
 
 def _of_number(name: str, old: Vector, new: Vector, labelled: Vector) -> Conditions:
@@ -111,7 +131,9 @@ def _of_number(name: str, old: Vector, new: Vector, labelled: Vector) -> Conditi
             members[f"{name} > {_text(cut)}"] = (places > own) & ~is_missing
     if len(present) < len(labelled):
         members[f"{name} is missing"] = is_missing
-    return Conditions(old_bins=bins(old), new_bins=bins(new), members=np.array([*members.values()]), texts=[*members])
+    return Conditions(
+        name=name, old_bins=bins(old), new_bins=bins(new), members=np.array([*members.values()]), texts=[*members]
+    )
 
 
 def _round_cuts(values: Vector) -> Vector:

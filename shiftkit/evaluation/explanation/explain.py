@@ -1,5 +1,6 @@
 """`explain`: how much of a change in a mean or a metric comes from the mix of rows, and how much from behaviour."""
 
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,12 +18,12 @@ from shiftkit.evaluation.estimation.model_metrics import ModelInTarget, ModelMet
 from shiftkit.evaluation.estimation.quantities import HeldQuantity, OutcomeMean
 from shiftkit.evaluation.explanation import waves
 from shiftkit.evaluation.explanation.result import Explanation
-from shiftkit.evaluation.outputs import scorer_of
+from shiftkit.evaluation.outputs import Scorer, scorer_of
 from shiftkit.problem.parts import hold
 from shiftkit.problem.problem import Problem, posed
 from shiftkit.problem.recipes import argument
 from shiftkit.problem.settings import Settings, takes
-from shiftkit.targets.labelled import is_blank
+from shiftkit.targets.labelled import Labelled, is_blank
 from shiftkit.variance.inference import TOO_FEW_CLUSTERS
 
 
@@ -105,36 +106,26 @@ def explain(
             labels = waves.take_labels(problem)
             hold(problem)
             outcome = problem.outcome(per_row(y, problem.table, "y"))
-            if not has_model:
-                outcome, labels = _as_amounts(problem, outcome, labels, positive)
-            analysis = _analysis(problem, level, outcome_model)
-            labelled = None
-            if labels is not None:
-                labelled = waves.labelled_among(analysis.weights.shift.target, labels, _has_label(labels, outcome))
-
+            analysis_of = partial(_analysis, problem, level, outcome_model)
             quantity: HeldQuantity
             if has_model:
                 # A model is shown no label that was joined to the table.
                 rows = problem.prepared(table) if isinstance(table, MemoryTable) else problem.table
                 scorer = scorer_of(X, rows, outcome, [metric], model, predictions, **options)
-                quantity = ModelMetric(ModelInTarget(scorer, analysis, labelled), scorer.metric(metric))
+                chosen = scorer.metric(metric)
+                quantity = ModelMetric(_model_in_new_rows(analysis_of(), scorer, outcome, labels), chosen)
                 options |= scorer.recipe()
-                options["metric"] = quantity.metric.name if isinstance(metric, str | None) else "(array)"
+                options["metric"] = chosen.name if isinstance(metric, str | None) else "(array)"
                 options["model"] = None if model is None else "(array)"
-                if unseen := unseen_columns(analysis.weights, scorer):
-                    warn(f"The model also uses {listing(unseen, 4)}, whose shift counts as behaviour.")
             else:
-                quantity = OutcomeMean(
-                    analysis, outcome, labelled and labelled.tested(analysis.weights.shift.target, {})
-                )
-                if positive is not None:
-                    quantity.name = f'the share of "{level_text(positive)}" in "{outcome.name}"'
+                outcome, labels = _as_amounts(problem, outcome, labels, positive)
+                quantity = _mean_in_new_rows(analysis_of(), outcome, labels, positive)
             result = _explained(quantity)
 
     problem.target = as_given
     if isinstance(outcome_model, str) and outcome_model == "auto":
         options["outcome_model"] = None
-    result.recipe = analysis.recipe("explain", **options)
+    result.recipe = quantity.analysis.recipe("explain", **options)
     written = result.recipe["target"]["call"].replace("Sample(rows", "Sample(new_rows")
     result.recipe["arguments"] = f"X, {argument(y, 'y')}, {written}"
     result.warnings = warnings
@@ -149,6 +140,28 @@ def _refuse_what_cannot_apply(outcome_model: Any, within: str | None) -> None:
             f"{flag('within')} does not apply to explain, which weighs the old rows to the new as a whole. "
             f'Keep "{within}" as a feature, or explain each of its levels apart.'
         )
+
+
+def _model_in_new_rows(
+    analysis: Analysis, scorer: Scorer, outcome: pd.Series, labels: pd.Series | None
+) -> ModelInTarget:
+    if unseen := unseen_columns(analysis.weights, scorer):
+        warn(f"The model also uses {listing(unseen, 4)}, whose shift counts as behaviour.")
+    return ModelInTarget(scorer, analysis, _labelled(analysis, outcome, labels))
+
+
+def _mean_in_new_rows(analysis: Analysis, outcome: pd.Series, labels: pd.Series | None, positive: Any) -> OutcomeMean:
+    labelled = _labelled(analysis, outcome, labels)
+    mean = OutcomeMean(analysis, outcome, labelled and labelled.tested(analysis.weights.shift.target, {}))
+    if positive is not None:
+        mean.name = f'the share of "{level_text(positive)}" in "{outcome.name}"'
+    return mean
+
+
+def _labelled(analysis: Analysis, outcome: pd.Series, labels: pd.Series | None) -> Labelled | None:
+    if labels is None:
+        return None
+    return waves.labelled_among(analysis.weights.shift.target, labels, _has_label(labels, outcome))
 
 
 def _as_amounts(
@@ -201,6 +214,8 @@ def _explained(quantity: HeldQuantity) -> Explanation:
     found = quantity.find()
     if found.in_target.too_few_clusters and found.varies:
         warn(f"The mix {TOO_FEW_CLUSTERS}")
+    if not found.varies:
+        warn(f"Every old row gives {found.in_source:g}, so the intervals are too narrow if rarer values exist.")
     if quantity.labelled and quantity.labelled.selection:
         warn(quantity.labelled.selection.sentence)
     return Explanation.of(quantity, found)

@@ -14,8 +14,6 @@ from shiftkit.evaluation.explanation.sides import Side, at_least, on_few_units
 from shiftkit.variance.engine import FEW_ROWS
 from shiftkit.variance.inference import Inference, SamplingError
 
-_ROUNDING = 1e-12  # Of the scores' size: more than rounding leaves of a difference that is 0.
-
 
 @dataclass(frozen=True, kw_only=True)
 class Parts:
@@ -25,11 +23,12 @@ class Parts:
     total: Inference | None = None
 
     @classmethod
-    def of(cls, scores: Scores, estimate: Inference, limits: tuple[float, float]) -> "Parts":
+    def of(cls, scores: Scores, estimate: Inference, limits: tuple[float, float], n_features: int) -> "Parts":
         old = scores.old.mean
         middle = float(np.clip(estimate.value, *limits))
         of_old, of_new = estimate.errors
         of_both_figures = scores.old.error_of(scores.residuals.influence - scores.old.influence)
+        of_both_figures = at_least(of_both_figures, _least_variance_of_mix(scores, n_features) - of_new.variance)
         mix = Inference(
             value=_difference(middle, old, scores),
             errors=[on_few_units(of_both_figures, of_old), of_new],
@@ -64,9 +63,18 @@ class Parts:
 
 
 def _difference(later: float, earlier: float, scores: Scores) -> float:
-    """Where nothing varies an interval has no width, and rounding must not pass for a change."""
-    is_rounding = abs(later - earlier) <= _ROUNDING * np.abs(scores.old.values).max()
-    return 0.0 if is_rounding else later - earlier
+    return later - earlier if abs(later - earlier) > scores.rounding else 0.0
+
+
+def _least_variance_of_mix(scores: Scores, n_features: int) -> float:
+    """A shift too small to be seen, times an effect too small to be seen, still makes a mix.
+
+    For each standardised feature it is the product of the errors of the two. Without this floor, equal weights and an
+    outcome model without skill would give an interval of no width.
+    """
+    of_shift = sum(float(side.shares @ side.shares) for side in (scores.old, scores.expected))
+    of_effect = replace(scores.old, values=scores.residuals.values).error().variance
+    return float(n_features * of_shift * of_effect)
 
 
 def _old_error_of_total(scores: Scores, labels: Labels) -> SamplingError:

@@ -97,11 +97,11 @@ class Explanation(Result):
         if found.in_target.expected is None:
             raise ShiftkitError(f"A change is explained through an {flag('outcome-model')}, and there is none.")
         scores = Scores.of(quantity, found)
-        parts = Parts.of(scores, found.in_target.mean, quantity.limits)
+        parts = Parts.of(scores, found.in_target.mean, quantity.limits, len(weights.shift.source.features))
 
         search = Segments.none()
-        if scores.labels and not weights.uncovered_notice:
-            search = segments_of(weights.shift, scores.labels, level, is_mean_of_rows=scores.is_mean_of_rows)
+        if not weights.uncovered_notice:
+            search = segments_of(weights.shift, scores, level)
         return cls(
             name=quantity.name,
             old=parts.old,
@@ -154,8 +154,8 @@ class Explanation(Result):
             return "labels"
         if self.mix.is_clear:
             # Too few labels show no change of behaviour, whatever has happened.
-            unexplained = self.behaviour.standard_error > abs(self.mix.value)
-            return "labels" if unexplained else "weighting"
+            unexplained = max(abs(self.behaviour.value), self.behaviour.standard_error)
+            return "labels" if unexplained > abs(self.mix.value) else "weighting"
         return "labels" if self.total.is_clear else "none"
 
     @property

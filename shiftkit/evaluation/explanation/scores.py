@@ -13,6 +13,7 @@ from shiftkit.evaluation.estimation.quantities import Found, HeldQuantity, Outco
 from shiftkit.evaluation.explanation.sides import Side
 from shiftkit.targets.labelled import Labelled
 
+_ROUNDING = 1e-11  # Of the scores' size: more than sums and regressions leave of a difference that is 0.
 _MOST_LEAVES = 8  # As many as the test of the labels' selection may find.
 
 
@@ -43,6 +44,11 @@ class Scores:
     labels: Labels | None
     is_mean_of_rows: bool
     """Whether a row's score is its own, as for accuracy. For AUC it depends on the other rows."""
+
+    @property
+    def rounding(self) -> float:
+        """A difference of this size is 0. Where nothing varies, it must not pass for a change."""
+        return _ROUNDING * float(np.abs(self.old.values).max() or 1)
 
     @classmethod
     def of(cls, quantity: HeldQuantity, found: Found) -> "Scores":

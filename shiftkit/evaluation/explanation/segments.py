@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from shiftkit.base.arrays import Array, Vector
 from shiftkit.evaluation.explanation.conditions import Conditions, Marks, conditions_of, has_known_levels
-from shiftkit.evaluation.explanation.scores import Labels
+from shiftkit.evaluation.explanation.scores import Labels, Scores
 from shiftkit.evaluation.explanation.sides import Side, at_least, excludes_zero, on_few_units
 from shiftkit.shifts.shift import Shift
 from shiftkit.variance.engine import FEW_ROWS
@@ -25,18 +26,28 @@ _MOST_SEGMENTS = 5  # As many as a reader takes in.
 _TESTED = 4  # The most promising columns of each scan. A bound on cost, which can only lose a finding.
 _FOR_PAIRS = 0.2  # Of the rate of false alarms. Any share is valid; one condition is the commoner cause.
 _FEWEST_EFFECTIVE = FEW_ROWS / 2  # On each side, in a segment and outside it.
-_HOPELESS = 2.0  # A rough z below this cannot pass a corrected test, which asks for more than a single one does.
-_ROUNDING = 1e-9  # Of the size of the scores.
+_HOPELESS = 0.7  # Of the z that a test asks for. A rough z below that seldom passes, and is not tested.
 
 
 class Candidate(NamedTuple):
-    text: str
-    meets: Marks
-    """All rows that meet its conditions."""
+    conditions: list[tuple[Conditions, int]]
+    """One or two, each as a column's and a position among them."""
     marks: Marks
-    """Those of them that are in no earlier segment."""
+    """The rows that meet them, and are in no earlier segment."""
     promise: float
     """A rough z, which only decides what is tested."""
+
+    @property
+    def text(self) -> str:
+        (column, first), *others = self.conditions
+        if others and others[0][0] is column:
+            return column.text_of_both(first, others[0][1])
+        return " and ".join(column.texts[at] for column, at in self.conditions)
+
+    def overlaps(self, earlier: "Candidate") -> bool:
+        """Whether any new row of an earlier segment meets these conditions too."""
+        meets = [column.marks(at).new for column, at in self.conditions]
+        return bool(np.all([earlier.marks.new, *meets], axis=0).any())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +110,7 @@ class _Search:
 
     def _stands_out(self, candidate: Candidate, among: Marks, level: float) -> bool:
         """Whether behaviour changed there, and by another amount than in the other rows."""
-        if candidate.promise < _HOPELESS:
+        if candidate.promise < _HOPELESS * ndtri((1 + level) / 2):
             return False
         inside = candidate.marks
         change = self.change(inside)
@@ -120,10 +131,8 @@ class _Search:
         return abs(difference.value) > self.least_change and excludes_zero(difference, level)
 
     def _pairs(self, first: Candidate, among: Marks) -> list[Candidate]:
-        return [
-            second._replace(text=f"{first.text} and {second.text}", meets=first.meets & second.meets)
-            for second in self._scan(first.marks, among)
-        ]
+        seconds = self._scan(first.marks, among)
+        return [second._replace(conditions=first.conditions + second.conditions) for second in seconds]
 
     def _scan(self, within: Marks, among: Marks) -> list[Candidate]:
         """The best condition of the best columns. Each holds rows `within` these against the others `among`."""
@@ -142,7 +151,7 @@ class _Search:
             best.append((float(promise.max()), int(promise.argmax()), conditions))
         best.sort(key=lambda each: -each[0])
         return [
-            Candidate(conditions.texts[at], conditions.marks(at), within & conditions.marks(at), promise)
+            Candidate([(conditions, at)], within & conditions.marks(at), promise)
             for promise, at, conditions in best[:_TESTED]
             if promise > 0
         ]
@@ -188,14 +197,16 @@ class _Powers(NamedTuple):
         return _Groups.of(inside), _Groups.of(self.totals[:, None] - inside)
 
 
-def segments_of(shift: Shift, labels: Labels, level: float, *, is_mean_of_rows: bool) -> Segments:
+def segments_of(shift: Shift, scores: Scores, level: float) -> Segments:
     """Each segment is found among the rows that the earlier ones left, so that no two overlap."""
+    labels = scores.labels
+    if labels is None:
+        return Segments.none()
     is_labelled = labels.residuals.weights > 0
     columns = conditions_of(shift, is_labelled)
     if not columns:
         return Segments.none()
-    least_change = _ROUNDING * float(np.abs(labels.observed.values).max() or 1)
-    search = _Search(labels.old_residuals, labels.residuals, columns, level, least_change)
+    search = _Search(labels.old_residuals, labels.residuals, columns, level, scores.rounding)
 
     left = Marks(np.ones(len(shift.source), bool), has_known_levels(shift))
     earlier: list[Candidate] = []
@@ -212,7 +223,7 @@ def segments_of(shift: Shift, labels: Labels, level: float, *, is_mean_of_rows: 
                 "value": part.value,
                 "low": low,
                 "high": high,
-                "within": change.value if is_mean_of_rows else np.nan,
+                "within": change.value if scores.is_mean_of_rows else np.nan,
             }
         )
         earlier.append(segment)
@@ -222,7 +233,7 @@ def segments_of(shift: Shift, labels: Labels, level: float, *, is_mean_of_rows: 
 
 
 def _described(segment: Candidate, earlier: Sequence[Candidate]) -> str:
-    overlapping = [other.text for other in earlier if (other.marks.new & segment.meets.new).any()]
+    overlapping = [other.text for other in earlier if segment.overlaps(other)]
     if not overlapping:
         return segment.text
     return f"{segment.text} (except where {', or '.join(overlapping)})"

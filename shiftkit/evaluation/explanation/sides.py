@@ -24,7 +24,8 @@ class Side:
 
     @property
     def mean(self) -> float:
-        return float(self.shares @ self.values)
+        usual = self.values[self.weights.argmax()]  # So that equal values have exactly their own mean.
+        return float(usual + self.shares @ (self.values - usual))
 
     @property
     def spread(self) -> float:
