@@ -67,6 +67,7 @@ def waterfall(result: Result, ax: Axes | None = None) -> Axes:
         label.set_fontweight("bold" if line.step is None else "normal")
     ax.set_xlabel(canvas.shortened(result.name[0].upper() + result.name[1:], 80), **canvas.LITERAL)
     canvas.number_ticks(ax.xaxis)
+    ax.locator_params(axis="x", nbins=8)
     return ax
 
 

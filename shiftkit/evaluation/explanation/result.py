@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shiftkit.base.display import Section
-from shiftkit.base.errors import ShiftkitError, flag
+from shiftkit.base.errors import ShiftkitError, counted, flag
 from shiftkit.evaluation.estimation.model_metrics import ModelMetric
 from shiftkit.evaluation.estimation.quantities import Found, HeldQuantity
 from shiftkit.evaluation.explanation import sections, wording
@@ -167,6 +167,10 @@ class Explanation(Result):
 
     def sections(self) -> list[Section]:
         return sections.of(self)
+
+    def scope(self) -> str:
+        shift = self.weights.shift
+        return f"{counted(len(shift.source), 'old row')} against {counted(len(shift.target), 'new row')}"
 
     def doubts(self) -> list[str]:
         return self.warnings
