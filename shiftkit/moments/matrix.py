@@ -85,6 +85,9 @@ class MomentMatrix:
         else:
             columns = columns[known]
             starts = np.r_[0, known.sum(axis=1).cumsum()]
+        if len(columns) < 2**31:  # Products then have less memory to read.
+            columns = columns.astype(np.int32)
+            starts = starts.astype(np.int32)
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(codes), sum(sizes)))
 
     @cached_property
