@@ -89,7 +89,7 @@ def _common_origin(origins: list[Origin], names: list[str]) -> Origin:
         if pairs and len(set(pairs)) == len(labels) == len(numbers):  # The files agree on the code of each label.
             codes[name] = dict(pairs)
     return Origin(
-        file=" and ".join(dict.fromkeys(str(origin.file) for origin in origins)),
+        file=_name_of(list(dict.fromkeys(str(origin.file) for origin in origins))),
         delimiter=text.delimiter,
         decimal=text.decimal,
         marks=marks,
@@ -97,6 +97,12 @@ def _common_origin(origins: list[Origin], names: list[str]) -> Origin:
         row_names=[name for origin in origins for name in origin.row_names],
         wording=wording,
     )
+
+
+def _name_of(files: list[str]) -> str:
+    if len(files) > 2:
+        return f"{files[0]} and {len(files) - 1} more files"
+    return " and ".join(files)
 
 
 def _joined(name: str, frames: list[pd.DataFrame], origin: Origin) -> pd.Series:
