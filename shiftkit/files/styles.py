@@ -95,7 +95,7 @@ def find_style(text: TextIO, name: str, delimiter: str | None) -> Style:
 
 def _unpadded(text: str, delimiter: str) -> str:
     """Without the spaces round a quoted cell, as in `a, "b"`."""
-    if ' "' not in text and '" ' not in text:
+    if '"' not in text or (' "' not in text and '" ' not in text):  # A search for one character is far quicker.
         return text
     ends = re.escape(delimiter) + r"\r\n"
     if not re.search(rf'[{ends}] +"|" +[{ends}]', f"\n{text}\n"):
