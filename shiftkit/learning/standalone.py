@@ -1,6 +1,7 @@
 """A model's one fitted estimator, behind its encoding in scikit-learn's own transformers, to run without shiftkit."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,8 +69,10 @@ def _number(column: Column, *, scaled: bool) -> Any:
 
     steps: list[tuple[Any, dict[str, Any]]] = []
     if column.low >= 0 and column.high <= 1:  # It may have come as yes and no.
-        words = {spelt: value for word, value in TRUTH_WORDS.items() for spelt in (word, word.title(), word.upper())}
-        steps += [(pd.DataFrame.astype, {"dtype": object}), (pd.DataFrame.replace, {"to_replace": words})]
+        steps.append((pd.DataFrame.astype, {"dtype": object}))
+        for word, value in TRUTH_WORDS.items():
+            is_word = partial(pd.DataFrame.isin, values=[word, word.title(), word.upper()])
+            steps.append((pd.DataFrame.mask, {"cond": is_word, "other": value}))
     steps += [(pd.DataFrame.astype, {"dtype": np.float64}), (pd.DataFrame.fillna, {"value": column.mean})]
     if scaled:
         steps += [(pd.DataFrame.sub, {"other": column.mean}), (pd.DataFrame.truediv, {"other": column.scale})]

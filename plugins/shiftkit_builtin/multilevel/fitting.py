@@ -34,7 +34,8 @@ class Posterior:
 
     @property
     def penalty(self) -> Vector:
-        return np.append(_INTERCEPT_SD, self.sds.repeat(self.terms.sizes) * self.terms.relative_sds) ** -2.0
+        sds = np.append(_INTERCEPT_SD, self.sds.repeat(self.terms.sizes) * self.terms.relative_sds)
+        return np.asarray(sds**-2.0)
 
     def precision(self) -> Precision:
         return Precision(self.information, self.penalty)
@@ -45,7 +46,7 @@ class Posterior:
 
     def _by_batch(self, values: Vector) -> Vector:
         sizes = self.terms.sizes
-        return np.bincount(np.arange(len(sizes)).repeat(sizes), values[1:], len(sizes))
+        return np.asarray(np.bincount(np.arange(len(sizes)).repeat(sizes), values[1:], len(sizes)), np.float64)
 
     def updated_sds(self, coefficients: Vector, degrees_of_freedom: Vector) -> Vector:
         """Fellner and Schall's step, toward the mode of the posterior of their logs."""
@@ -104,9 +105,10 @@ def fit_linear(terms: Terms, design: Design, y: Vector, weights: Vector) -> tupl
         coefficients = precision.solve(posterior.pull)
         degrees_of_freedom = posterior.degrees_of_freedom(precision)
         sds = posterior.updated_sds(coefficients, degrees_of_freedom)
-        squares = weights @ (y - design @ coefficients) ** 2
+        squares = float(weights @ (y - design @ coefficients) ** 2)
+        residual_degrees = max(float(weights.sum() - 1 - degrees_of_freedom.sum()), 1.0)
         before = error_variance
-        error_variance = max(squares / max(weights.sum() - 1 - degrees_of_freedom.sum(), 1.0), _LEAST_VARIANCE)
+        error_variance = max(squares / residual_degrees, _LEAST_VARIANCE)
         if _is_settled(np.append(sds, error_variance), np.append(posterior.sds, before)):
             break
     return coefficients, posterior

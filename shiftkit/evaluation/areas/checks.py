@@ -42,7 +42,7 @@ def contradicting_areas(sides: Sides, answers: Answers, model: AreaModel) -> Arr
     variance = np.maximum(variance * model.borrowed[tested, None], variance - fitted.var(axis=2))
     n_tests = len(tested) * max(direct.shape[1] - 1, 1)
     is_far = np.abs(direct - expected) > -ndtri(_FALSE_ALARMS / 2 / n_tests) * np.sqrt(variance) + _rounding(direct)
-    return tested[is_far.any(axis=1)]
+    return np.asarray(tested[is_far.any(axis=1)])
 
 
 def _own_variance(averaging: Any, residuals: Matrix) -> Matrix:

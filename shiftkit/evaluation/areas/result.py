@@ -64,7 +64,7 @@ class SmallAreas(Tables):
         rows = np.concatenate([table.rows[1:] for table in self._figures])
         borrowed = np.concatenate([table.borrowed[1:] for table in self._figures])
         sentences = [
-            f'Estimates of {what} in {len(self.areas):,} areas of "{self.by}". They rest on a model: the middle area '
+            f'Estimates of {what} in {len(self.areas):,} areas of "{self.by}". They rest on a model: the median area '
             f"has {counted(int(np.median(rows)), 'respondent')}, and borrows {np.median(borrowed):.0%} from the others."
         ]
         n_empty = max(int((table.rows[1:] == 0).sum()) for table in self._figures)

@@ -42,7 +42,7 @@ class Side:
 
     def totals(self, values: Array, n_areas: int) -> Vector:
         """The sum of one value a row, in each of the target's areas."""
-        return np.bincount(self.areas + 1, values, n_areas + 1)[1 : n_areas + 1]
+        return np.asarray(np.bincount(self.areas + 1, values, n_areas + 1)[1 : n_areas + 1], np.float64)
 
     def effective_rows(self, n_areas: int) -> Vector:
         """Kish's effective size of each area."""
