@@ -1,23 +1,17 @@
-"""The manual's table of the built-in weight estimators: `shiftkit benchmark` on each real table, pooled.
-
-It needs the tables that SHIFTKIT_DATA names.
-"""
-
-import os
-from pathlib import Path
+"""The manual's table of the built-in weight estimators: `shiftkit benchmark` on each public table, pooled."""
 
 import pandas as pd
-from combiners import TABLES
+import public_tables
 
 from shiftkit.testing import benchmark
 
 
 def main() -> None:
     runs = []
-    for task, names in TABLES.items():
-        for name in names.split():
-            table = pd.read_csv(Path(os.environ["SHIFTKIT_DATA"], f"{name}.csv"))
-            runs.append(benchmark(table, "y", repeats=1, task=task, random_state=len(runs), n_jobs=-1).trials)
+    for seed, name in enumerate(public_tables.FRESH):
+        table = public_tables.without_domain(name)
+        task = public_tables.task_of(table)
+        runs.append(benchmark(table, "y", repeats=1, task=task, random_state=seed, n_jobs=-1).trials)
     trials = pd.concat(runs, ignore_index=True).query("weights != 'label-shift'")
     trials["failed"] = trials["error"] != ""
     trials.loc[trials["failed"], ["weight_error", "loss_ratio"]] = 1.0

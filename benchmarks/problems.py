@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import public_tables
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -75,9 +76,9 @@ def margins(n_rows: int) -> Problem:
     return Problem(pd.DataFrame(columns), {"shares": shares})
 
 
-def real(path: Path, mechanism: str) -> Problem:
+def real(name: str, mechanism: str) -> Problem:
     """1,000 rows selected on a real table's first column of many values, and 2,000 others."""
-    table = pd.read_csv(path).drop(columns="y").sample(frac=1, random_state=0).reset_index(drop=True)
+    table = public_tables.without_domain(name).drop(columns="y")
     column = next(table[name] for name in table.select_dtypes("number") if table[name].nunique() > 20)
     chances = getattr(bias, mechanism)(column)
     chosen = (2000 + np.flatnonzero(bias.select(chances[2000:])))[:1000]

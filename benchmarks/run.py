@@ -1,11 +1,10 @@
 """shiftkit beside its peers: time, peak memory and accuracy, with one thread each. For Linux.
 
-The peers are installed from PyPI into build/peers on the first run. `auto` needs the tables that SHIFTKIT_DATA names.
+The peers are installed from PyPI into build/peers on the first run.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -26,7 +25,7 @@ ENVIRONMENTS = {
     "svy": ["svy==0.35.0", "pandas"],
     "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
 }
-TABLES = {"uci/abalone": "step", "more/phoneme": "ramp", "more/power_plant": "bell", "survey/adult_train": "ramp"}
+TABLES = {"diamonds": "step", "churn": "ramp", "deaths": "bell", "wives' insurance": "ramp"}
 
 
 def python_for(name: str) -> Path:
@@ -83,10 +82,7 @@ def tables() -> None:
 
 
 def auto() -> None:
-    if not (data := os.environ.get("SHIFTKIT_DATA")):
-        print("\nDefault weights: skipped, since SHIFTKIT_DATA is not set")
-        return
-    cases = [problems.real(Path(data, f"{name}.csv"), mechanism) for name, mechanism in TABLES.items()]
+    cases = [problems.real(name, mechanism) for name, mechanism in TABLES.items()]
     side_by_side("Default weights, 1,000 + 2,000 rows, mean of 4 real tables", cases, "auto", "balance")
 
 
@@ -119,8 +115,12 @@ def training() -> None:
     subprocess.run([sys.executable, HERE / "training.py"], env=ONE_THREAD, check=True)
 
 
+def book() -> None:
+    subprocess.run([sys.executable, HERE / "table_book.py", "--only", "book"], env=ONE_THREAD, check=True)
+
+
 def main() -> None:
-    in_python = ulsif, means, raking, tables, auto, scaling, training, predict, loaded
+    in_python = ulsif, means, raking, tables, book, auto, scaling, training, predict, loaded
     whole_commands = startup, text, parquet, wide, memory, streamed, dask, jobs
     parts = {each.__name__: each for each in (*in_python, *whole_commands)}
     parser = argparse.ArgumentParser(description=__doc__)

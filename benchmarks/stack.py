@@ -1,18 +1,17 @@
 """The trials behind the constants of the default weights, in plugins/shiftkit_builtin/weights/stack/stacking.py.
 
 gains   how often two samples of one population reach _LEAST_GAIN and _SURE_GAIN on held-out rows
-folds   the error and the time of the weights when one fold sets the shares, and when all do. It needs SHIFTKIT_DATA.
+folds   the error and the time of the weights when one fold sets the shares, and when all do.
 """
 
 import argparse
-import os
 import time
 import warnings
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import public_tables
 from scipy.special import expit
 
 import shiftkit
@@ -20,7 +19,7 @@ from shiftkit import bias
 from shiftkit.plugin import Vector
 from shiftkit_builtin.weights.stack import stacking
 
-TABLES = ("more/magic", "uci/cadata", "more/bike_sharing", "survey/adult_train", "more/bank_marketing")
+TABLES = ("earnings", "hotel rates", "crashes", "flights", "loans")
 MECHANISMS = ("step", "ramp", "logistic", "exclusive or", "step", "ramp")
 SOURCE_ROWS = 5000
 TARGET_ROWS = 3000
@@ -48,7 +47,7 @@ def gains(trials: int = 300) -> None:
 def probabilities(table: pd.DataFrame, mechanism: str, rng: np.random.Generator) -> Vector:
     measures = [name for name in table.select_dtypes("number") if table[name].nunique() > 10]
     chosen = table[rng.choice(measures, min(3, len(measures)), replace=False)]
-    ranks = chosen.rank(pct=True).to_numpy() - 0.5
+    ranks = chosen.rank(pct=True).fillna(0.5).to_numpy() - 0.5
     if mechanism == "logistic":
         return np.asarray(expit(2.5 * ranks.sum(axis=1)))
     if mechanism == "exclusive or":
@@ -59,8 +58,7 @@ def probabilities(table: pd.DataFrame, mechanism: str, rng: np.random.Generator)
 def folds() -> None:
     records = []
     for number, name in enumerate(TABLES):
-        table = pd.read_csv(Path(os.environ["SHIFTKIT_DATA"], f"{name}.csv")).drop(columns="y")
-        table = table.sample(frac=1, random_state=0).reset_index(drop=True)
+        table = public_tables.without_domain(name, 20_000).drop(columns="y")
         for seed, mechanism in enumerate(MECHANISMS):
             rng = np.random.default_rng([number, seed])
             probability = probabilities(table, mechanism, rng)

@@ -124,14 +124,6 @@ class Sampling:
             return scores
         return _sums(self.units + 1, scores, self.n_units + 1)[1:]
 
-    def deviations(self, scores: Array) -> Array:
-        from importlib import import_module
-
-        return np.asarray(import_module("shiftkit.variance.design").deviations(self, scores))
-
-    def variance(self, scores: Array) -> Any:
-        return (self.deviations(scores) ** 2).sum(axis=0)
-
 
 def _sums(codes: Array, values: Array, size: int) -> Array:
     if values.ndim == 1:

@@ -19,9 +19,7 @@ from shiftkit.moments.figures import Figure
 from shiftkit.moments.functions import MomentFunctions
 from shiftkit.shifts.differences import differences_of_figures
 from shiftkit.shifts.margins import against, raked, reached
-from shiftkit.targets.labelled import SURE as SURE
-from shiftkit.targets.labelled import is_blank as is_blank
-from shiftkit.targets.labelled import labelled_rows as labelled_rows
+from shiftkit.targets.labelled import SURE
 from shiftkit.targets.target import Weighed
 from shiftkit.targets.two_samples import BoundSample
 from shiftkit.variance.inference import Inference

@@ -13,8 +13,8 @@ TOO_FEW_CLUSTERS = (
     "rests on too few clusters to show its sampling error: on one alone, or on no more than the weights were fitted "
     "to. Its interval takes the rows as independent, with one degree of freedom, and is only a rough guide."
 )
-AT_BOUND = 1e-12
-"""A proportion this near to 0 or 1 is so but for rounding."""
+AT_BOUND = 1e-7
+"""A proportion this near to 0 or 1 is so but for the tolerance to which weights meet a published share."""
 
 
 @dataclass(frozen=True)

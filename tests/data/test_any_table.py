@@ -138,7 +138,8 @@ def call_of(rng):
         return command, {"values": "buy", "predictions": "score", "metric": pick(rng, ["auc", "accuracy", "f1"])}
     if command == "estimate":
         return command, {"values": outcome}
-    if command in ("tabulate", "regress") and (options := some(rng, 0.15, **REPLICATED)):
+    options = some(rng, 0.15, **REPLICATED) if command in ("tabulate", "regress") else {}
+    if options:
         options["replicate_count"] = 10
     if command == "tabulate":
         variables = pick(rng, [[outcome], [outcome], ["region"], ["spend", "sex"]])
@@ -168,6 +169,8 @@ def outcome_of(command, source, new, target, options):
                 figures = pd.DataFrame(getattr(result, "predict_proba", result.predict)(source))
             elif command == "weigh":
                 figures = pd.DataFrame(result.values)
+            elif command == "estimate" and any("has no interval" in each for each in result.warnings):
+                figures = pd.DataFrame([result.value])
             elif command == "estimate":
                 figures = pd.DataFrame([[result.value, result.low, result.high]])
             else:

@@ -142,3 +142,10 @@ def test_clusters_and_a_constant_feature(source, target):
     )
     without = shiftkit.estimate(source, "income", Sample(target), "uniform", clusters=source.index // 20)
     assert found.standard_error == pytest.approx(without.standard_error, rel=0.25)
+
+
+def test_one_answer_has_no_interval_and_says_why():
+    with pytest.warns(ShiftkitWarning, match="one row alone"):
+        found = shiftkit.estimate({"y": [3.0, None, None]}, "y", None)
+    assert found.value == 3
+    assert np.isnan(found.low)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from shiftkit.base.errors import warn
 from shiftkit.evaluation.estimation import unseen
 from shiftkit.evaluation.estimation.quantities import Found, Quantity
@@ -28,7 +30,9 @@ def assess(quantity: Quantity) -> Assessment:
     level = quantity.analysis.level
     found = quantity.find()
     estimated = found.in_target
-    if estimated.too_few_clusters and found.varies:
+    if np.isnan(estimated.mean.standard_error):
+        warn("The estimate rests on one row alone, and so has no interval.")
+    elif estimated.too_few_clusters and found.varies:
         warn(f"The estimate {TOO_FEW_CLUSTERS}")
     labelled = quantity.labelled
     if labelled is None or found.labelled_scores is None or estimated.is_published:

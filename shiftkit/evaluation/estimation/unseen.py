@@ -136,7 +136,7 @@ def labels_to_halve(estimated: TargetMean, width: float, level: float) -> int | 
     """How many labelled rows, drawn at random from the target, would give a plausible range of half this width."""
     allowed = (width / 4 / _quantile(level)) ** 2
     needed = estimated.spread**2
-    if not (allowed and needed):
+    if not (allowed > 0 and needed > 0):
         return None
     if estimated.expected is not None:
         of_rows = float(estimated.mean.errors[1].variance)
