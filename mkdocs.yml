@@ -55,6 +55,7 @@ nav:
   - Tutorials:
       - tutorial-model.md
       - tutorial-poll.md
+      - tutorial-deployed.md
       - plugin-tutorial.md
   - Guides:
       - command-line.md
@@ -66,26 +67,36 @@ nav:
       - weights.md
       - estimates.md
       - tables.md
+      - small-areas.md
       - comparing.md
       - choosing.md
       - models.md
       - monitoring.md
+      - explaining.md
+      - thresholds.md
       - report.md
       - large-tables.md
+      - coming-from.md
   - Methods:
       - methods/calibration.md
       - methods/shift-tests.md
       - methods/variance.md
       - methods/estimates.md
       - methods/tables.md
+      - methods/small-areas.md
+      - methods/models.md
+      - methods/monitoring.md
+      - methods/explaining.md
       - methods/columns.md
       - methods/large-tables.md
       - benchmarks.md
       - papers.md
   - Reference:
       - commands.md
+      - glossary.md
       - file-formats.md
       - model-files.md
+      - methods/model-format.md
       - plugins.md
       - api.md
   - Development:
