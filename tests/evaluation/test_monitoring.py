@@ -279,3 +279,9 @@ def test_all_periods_share_one_model_of_the_label():
     for_one = len(fits)
     quickly(months([2] * 3, [0] * 3), outcome_model=Counted(), metrics=["auc", "f1"])
     assert len(fits) == 2 * for_one > 0
+
+
+def test_all_labels_of_one_class_give_no_exact_auc_and_say_so():
+    found = quickly(months([2], [600]).assign(y=0.0), metrics="auc")
+    assert not found.frame["exact"][0]
+    assert any("only an estimate" in warning for warning in found.warnings)

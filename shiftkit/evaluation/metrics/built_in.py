@@ -70,7 +70,7 @@ def _one_class(rows: Outputs, at: int) -> OneClass:
 def _over_classes(of_class: Callable[[OneClass, Vector], Vector], rows: Outputs, shares: Vector) -> Vector:
     """The mean over those that occur. One that is never predicted has a precision of 0, as in scikit-learn."""
     scores = []
-    for at in np.flatnonzero(shares @ rows.truth):
+    for at in np.flatnonzero(shares @ rows.truth).tolist():
         one = _one_class(rows, at)
         if of_class is precision and not shares @ one.predicted:
             scores.append(np.zeros(len(shares)))

@@ -75,7 +75,7 @@ def _class_numbers(marks: Array, positive: int | None) -> Array:
 def _cells(rows: Outputs) -> Array:
     """A number for each row, which it shares with those that are like it in truth and in output."""
     if rows.decisions is None:
-        return _binned(rows.values - rows.truth, _BINS) * _BINS + _binned(rows.truth, _BINS // 2)
+        return np.asarray(_binned(rows.values - rows.truth, _BINS) * _BINS + _binned(rows.truth, _BINS // 2))
     n_classes = rows.values.shape[1]
     confidence = (rows.values * rows.truth).sum(axis=1)
     if rows.positive is not None:

@@ -113,7 +113,7 @@ class Judge:
         weights = model.analysis.weights
         by_design = (self.by_feature, part.segment and part.segment.in_source)
         line.shifted = [name for name in weights.shifted if name not in by_design]
-        line.uncovered = weights.uncovered
+        line.uncovered = math.nan if weights.uncovered is None else weights.uncovered
         try:
             quantity = ModelMetric(model, metric)
             assessment = assess(quantity)
@@ -143,7 +143,8 @@ class Judge:
         for line, metric in zip(lines, self.metrics, strict=True):
             try:
                 line.observed = metric.value(outputs, weights / weights.sum())
-            except ShiftkitError:
+            except ShiftkitError as error:
+                line.error = line.error or f"All labels are in, but {metric.name} is only an estimate. {error}"
                 continue
             line.value = line.observed
             line.labelled = part.size

@@ -65,6 +65,8 @@ class Line:
     """The standard deviation of a source row's score: a unit in which different metrics can be compared."""
     severity: float = -math.inf
     """How much worse than `source` it is at the least, in units of `spread`."""
+    contradicts: bool = False
+    """Whether its labels are further from the estimate without them than chance allows among so many lines."""
     before_labels: BeforeLabels | None = None
     surprise: Surprise | None = None
 

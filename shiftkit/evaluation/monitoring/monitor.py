@@ -15,7 +15,7 @@ from shiftkit.evaluation.monitoring.floors import floors_of
 from shiftkit.evaluation.monitoring.judging import Judge, Judged
 from shiftkit.evaluation.monitoring.lines import frame_of, place_of, some
 from shiftkit.evaluation.monitoring.memory import follow_one_another, remember, times_of
-from shiftkit.evaluation.monitoring.news import Baseline, baseline_of, mark_falls, warn_of_surprises
+from shiftkit.evaluation.monitoring.news import Baseline, baseline_of, mark_contradictions, mark_falls
 from shiftkit.evaluation.monitoring.parts import (
     NewRows,
     Part,
@@ -118,7 +118,7 @@ def monitor(
     shared: dict[str, Any] = {"sample_weight": sample_weight, "random_state": random_state, "n_jobs": n_jobs}
     shared |= settings
     reserved = unshared(predictions, table, new_table.columns)
-    by_in_source = [match_column(by_name, table.columns)]
+    by_in_source = list(filter(None, [match_column(by_name, table.columns)]))
     with posed(table, y, new.as_sample(), weights, [*by_in_source, *reserved], **shared) as problem:
         table, changed = held_source(problem, table)
         shared |= changed | {"random_state": problem.seed}
@@ -157,7 +157,7 @@ def monitor(
         lines = [line for each in judged for line in each.lines]
         _set_baselines(judge, source, parts, judged)
         _warn_of_each(parts, judged)
-        warn_of_surprises(lines)
+        mark_contradictions(lines)
 
     in_time = bool(memory) or (by_feature is None and follow_one_another(list(periods)))
     times = times_of(list(periods))
@@ -189,7 +189,7 @@ def monitor(
         recipe["options"]["outcome_model"] = None if outcome_model is None else spec_of(outcome_model)
     recipe["arguments"] = f"X, y, {new.written}"
     if date_format:
-        recipe["options"]["dates"] = {**(settings["dates"] or {}), by_name: date_format}
+        recipe["options"]["dates"] = {**recipe["options"].get("dates", {}), by_name: date_format}
     return Monitoring(
         frame=frame_of(lines),
         metrics=chosen,
@@ -275,7 +275,8 @@ def _warn_of_each(parts: Sequence[Part], judged: Sequence[Judged]) -> None:
 
 def _set_baselines(judge: Judge, source: Table, parts: Sequence[Part], judged: Sequence[Judged]) -> None:
     """Give each line the same figure in the source."""
-    sampling = read_sampling(judge.source, *map(judge.settings.get, ("sample_weight", "strata", "clusters", "fpc")))
+    given = judge.settings.get
+    sampling = read_sampling(judge.source, given("sample_weight"), given("strata"), given("clusters"), given("fpc"))
 
     @cache
     def baselines(segment: Segment | None) -> list[Baseline]:

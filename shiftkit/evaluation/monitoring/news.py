@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -66,8 +66,16 @@ def mark_falls(lines: Sequence[Line], metrics: Mapping[str, Metric], level: floa
         metric = metrics[line.metric]
         worse_by = metric.badness(line.value) - metric.badness(line.source)
         least = worse_by - critical * math.hypot(_error_toward_source(line, level), line.source_error)
-        line.fell = bool(least > _ROUNDING * abs(line.source))
+        # Labels are a sharper test, since the features explain part of each row's score.
+        shown_by_labels = line.contradicts and seems_worse(line, metric)
+        line.fell = bool(least > _ROUNDING * abs(line.source) or shown_by_labels)
         line.severity = least / (line.spread or abs(line.source) or 1.0)
+
+
+def seems_worse(line: Any, metric: Metric) -> bool:
+    """Than in the source, by its own interval alone. The line is a `Line`, or a row of the frame."""
+    worse_by = metric.badness(line.value) - metric.badness(line.source)
+    return bool(worse_by > _ROUNDING * abs(line.source) and not line.low <= line.source <= line.high)
 
 
 def _critical(level: float, n_tests: int) -> float:
@@ -83,14 +91,13 @@ def _error_toward_source(line: Line, level: float) -> float:
     return error
 
 
-def warn_of_surprises(lines: Sequence[Line]) -> None:
-    """Where the labels are further from the estimate without them than chance allows among so many lines."""
-    tested = [(line, line.surprise, line.before_labels) for line in lines if line.surprise and line.before_labels]
-    critical = _critical(SURE, len(tested))
-    places = [
-        place_of(line.period, line.segment)
-        for line, surprise, before in tested
-        if abs(surprise.value) > critical * math.hypot(surprise.standard_error, before.source_error)
-    ]
+def mark_contradictions(lines: Sequence[Line]) -> None:
+    """Set `contradicts`, and warn of it."""
+    critical = _critical(SURE, sum(line.surprise is not None for line in lines))
+    for line in lines:
+        if line.surprise and line.before_labels:
+            error = math.hypot(line.surprise.standard_error, line.before_labels.source_error)
+            line.contradicts = bool(abs(line.surprise.value) > critical * error)
+    places = [place_of(line.period, line.segment) for line in lines if line.contradicts]
     if places:
         warn(f"In {some(places)}: The labels {CONTRADICTS}. The estimates follow them.")

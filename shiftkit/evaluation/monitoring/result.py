@@ -35,7 +35,7 @@ class Monitoring(Result):
         - `remembers`: the latest earlier period whose labels were carried into this estimate.
         - `source`, `fell`: the metric in the source, or in its rows of the segment; whether it is now clearly worse.
         - `shifted`, `uncovered`: the columns that moved, and the share of rows that are unlike any in the source.
-        - `error`: why there is no estimate.
+        - `error`: why there is no estimate, or no exact value.
     metrics : dict of Metric
         By the names that `frame` gives them.
     floors : dict of float

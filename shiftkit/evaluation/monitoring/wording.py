@@ -8,6 +8,7 @@ from shiftkit.base.errors import counted
 from shiftkit.base.text import number, rounded, span
 from shiftkit.evaluation.monitoring.floors import beyond
 from shiftkit.evaluation.monitoring.lines import place_of, some
+from shiftkit.evaluation.monitoring.news import seems_worse
 
 if TYPE_CHECKING:
     from shiftkit.evaluation.monitoring.result import Monitoring
@@ -53,12 +54,18 @@ def _without_falls(result: "Monitoring") -> str:
         return ""
     if not result.frame["labelled"].any():
         return "The features point to no clear fall; no labels have come to confirm it."
-    line: Any
-    for line in result.worst_first(result.frame).itertuples():
-        badness = result.metrics[line.metric].badness
-        if badness(line.value) > badness(line.source) and not line.low <= line.source <= line.high:
-            return f"No figure is clearly worse than in the source. The nearest to it is in {_where(line)}."
-    return "No figure is clearly worse than in the source."
+    sentence = "No figure is clearly worse than in the source."
+    for line in _worst(result).itertuples():
+        sentence += f" The nearest to it is in {_where(line)}."
+    return sentence
+
+
+def _worst(result: "Monitoring") -> pd.DataFrame:
+    """The one line that the verdict singles out, if any: a fall, a breach, or else the nearest to a fall."""
+    if len(result.bad_news) or result.frame["value"].isna().any() or not result.frame["labelled"].any():
+        return result.bad_news.head(1)
+    ranked = result.worst_first(result.frame)
+    return ranked[[seems_worse(line, result.metrics[str(line.metric)]) for line in ranked.itertuples()]].head(1)
 
 
 def _where(line: Any) -> str:
@@ -68,7 +75,7 @@ def _where(line: Any) -> str:
 def _latest_told(result: "Monitoring") -> str:
     """The worst metrics of the last period or, of periods that are not in time, of the worst."""
     wholes = result.worst_first(result.frame[result.frame["segment"].isna()])
-    told = result.bad_news.index[:1]
+    told = _worst(result).index
     if wholes.empty or (len(told) and not result.in_time):
         return ""
     period = result.last if result.in_time else wholes["period"].iloc[0]

@@ -154,7 +154,7 @@ class Thresholds(Result):
         if len(close) > 1:
             sentences.append(f"Thresholds as low as {close.min():g} and as high as {close.max():g} do about as well.")
         if len(lines) > 1 and best["threshold"] in (self.frame["threshold"].min(), self.frame["threshold"].max()):
-            sentences.append("That is the last one tried, so one further out may be better.")
+            sentences.append("The best is at the edge of those tried, so one further out may be better.")
         return sentences
 
     def sections(self) -> list[Section]:
