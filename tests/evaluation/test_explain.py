@@ -266,3 +266,14 @@ def test_the_command_a_job_and_the_page_agree(both, tmp_path, monkeypatch):
     assert CliRunner().invoke(main, ["run", "job.toml"]).exit_code == 0
     page = Path("why.html").read_text(encoding="utf-8")
     assert "Behaviour: region is West&lt;b&gt;$x$" in page and "West<b>" not in page
+
+
+def test_tables_too_large_to_hold_are_sampled_and_recoded(both, tmp_path, monkeypatch):
+    monkeypatch.setattr("shiftkit.data.thinning.HELD_CELLS", 10_000)
+    loans(0).to_csv(tmp_path / "old.csv", index=False)
+    loans(1, young=0.6, broken=["West"]).to_csv(tmp_path / "new.csv", index=False)
+    old, new = (shiftkit.scan(tmp_path / name) for name in ("old.csv", "new.csv"))
+    with pytest.warns(ShiftkitWarning, match="too large"):
+        found = shiftkit.explain(old, "late", new, recode={"region": {"Coast": ["West"]}}, **ACCURACY)
+    assert found.labelled == 1000 and holds(found.total, both.total.value)
+    assert found.segments["segment"].tolist() == ["region is Coast"]

@@ -5,13 +5,14 @@ on the outcome gets nothing, and so does one that matters but did not move.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from shiftkit.base.arrays import Array, Matrix, Vector, random_positions
 from shiftkit.data.rows import Rows
+from shiftkit.evaluation.explanation.parts import Change
 from shiftkit.evaluation.explanation.scores import Scores
 from shiftkit.evaluation.explanation.sides import Side, excludes_zero
 from shiftkit.shifts.shift import Shift
@@ -55,7 +56,7 @@ class _Sample:
         return SamplingError(variance_of_sum(sampling, influence), sampling.degrees_of_freedom)
 
 
-def columns_of(shift: Shift, scores: Scores, mix: Inference, outputs: Collection[str], level: float) -> pd.DataFrame:
+def columns_of(shift: Shift, scores: Scores, mix: Change, outputs: Collection[str], level: float) -> pd.DataFrame:
     """`outputs` are the columns of logged predictions. They follow from the others, and get only what those leave."""
     names = [name for name in shift.source.encoder.names if name not in outputs]
     logged = [name for name in shift.source.encoder.names if name in outputs]
@@ -68,17 +69,17 @@ def columns_of(shift: Shift, scores: Scores, mix: Inference, outputs: Collection
         is_clear = np.array([excludes_zero(parts[at], corrected_level) for at in range(len(names))]) & (values != 0)
 
     frame = pd.DataFrame({"column": names, "value": values, "clear": is_clear})
-    frame = _with_rest(frame, mix, logged, level)
+    frame = _with_rest(frame, mix, logged)
     return frame.sort_values("value", key=abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def _with_rest(frame: pd.DataFrame, mix: Inference, logged: Sequence[str], level: float) -> pd.DataFrame:
+def _with_rest(frame: pd.DataFrame, mix: Change, logged: Sequence[str]) -> pd.DataFrame:
     """So that the parts add up to the mix. A rest that is small, or within sampling error, is shared out by size."""
     if len(frame) == 1 and not logged:
-        return frame.assign(value=mix.value, clear=excludes_zero(mix, level))
+        return frame.assign(value=mix.value, clear=mix.is_clear)
     rest = mix.value - frame["value"].sum()
     size = frame["value"].abs().sum()
-    is_clear = abs(rest) > _SMALL_REST * size and excludes_zero(replace(mix, value=rest), level)
+    is_clear = abs(rest) > max(_SMALL_REST * size, (mix.high - mix.low) / 2)
     if size and not is_clear and abs(rest) <= size:
         frame = frame.assign(value=frame["value"] + rest * frame["value"].abs() / size)
         rest = 0.0

@@ -16,24 +16,56 @@ from shiftkit.variance.inference import Inference, SamplingError
 
 
 @dataclass(frozen=True, kw_only=True)
+class Change:
+    """A change in a figure, or a part of one.
+
+    Attributes
+    ----------
+    value, standard_error : float
+    low, high : float
+        The interval, which need not be symmetric about the value.
+    """
+
+    value: float
+    standard_error: float
+    low: float
+    high: float
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether its interval leaves out 0."""
+        return self.low > 0 or self.high < 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Parts:
     old: float
-    mix: Inference
-    behaviour: Inference | None = None
-    total: Inference | None = None
+    mix: Change
+    behaviour: Change | None = None
+    total: Change | None = None
 
     @classmethod
-    def of(cls, scores: Scores, estimate: Inference, limits: tuple[float, float], n_features: int) -> "Parts":
+    def of(
+        cls, scores: Scores, estimate: Inference, limits: tuple[float, float], n_features: int, level: float
+    ) -> "Parts":
+        """The estimate leaves out a part of the weights' correction, as its `bias`, which makes it more accurate.
+
+        The errors are those of the estimate with all of that correction, so the intervals lie about that one.
+        """
+
+        def change(value: float, correction: float, errors: list[SamplingError]) -> Change:
+            value, centre = (each if abs(each) > scores.rounding else 0.0 for each in (value, value + correction))
+            figure = Inference(value=centre, errors=errors)
+            low, high = figure.interval(level)
+            return Change(value=value, standard_error=figure.standard_error, low=min(low, value), high=max(high, value))
+
         old = scores.old.mean
         middle = float(np.clip(estimate.value, *limits))
+        correction = float(estimate.value + estimate.bias - middle)
         of_old, of_new = estimate.errors
         of_both_figures = scores.old.error_of(scores.residuals.influence - scores.old.influence)
         of_both_figures = at_least(of_both_figures, _least_variance_of_mix(scores, n_features) - of_new.variance)
-        mix = Inference(
-            value=_difference(middle, old, scores),
-            errors=[on_few_units(of_both_figures, of_old), of_new],
-            bias=estimate.bias,
-        )
+        mix = change(middle - old, correction, [on_few_units(of_both_figures, of_old), of_new])
         labels = scores.labels
         if labels is None:
             return cls(old=old, mix=mix)
@@ -43,27 +75,13 @@ class Parts:
         surprises = replace(labels.observed, values=labels.observed.values - scores.expected.values)
         of_labels = _allowing_for_few(surprises.error(), surprises, labels.old_residuals, labels)
         if labels.lacking:
-            shown = surprises.mean - labels.old_residuals.mean
             of_old = on_few_units(labels.old_residuals.error(), of_old)
-            bias = 0.0
-        else:
-            shown = surprises.mean
-            bias = -estimate.bias
-        new = float(np.clip(estimate.value + covered * shown, *limits))
-        behaviour = Inference(
-            value=_difference(new, middle, scores),
-            errors=[of_old.scaled(-covered), of_labels.scaled(covered)],
-            bias=bias,
-        )
-        total = Inference(
-            value=_difference(new, old, scores),
-            errors=[_old_error_of_total(scores, labels), _new_error_of_total(scores, labels, surprises, of_labels)],
-        )
-        return cls(old=old, mix=mix, behaviour=behaviour, total=total)
-
-
-def _difference(later: float, earlier: float, scores: Scores) -> float:
-    return later - earlier if abs(later - earlier) > scores.rounding else 0.0
+        shown = covered * (surprises.mean - labels.old_residuals.mean)
+        corrected_new = middle + correction + shown
+        new = float(np.clip(corrected_new, *limits))
+        behaviour = change(new - middle, shown - (new - middle), [of_old.scaled(-covered), of_labels.scaled(covered)])
+        errors = [_old_error_of_total(scores, labels), _new_error_of_total(scores, labels, surprises, of_labels)]
+        return cls(old=old, mix=mix, behaviour=behaviour, total=change(new - old, corrected_new - new, errors))
 
 
 def _least_variance_of_mix(scores: Scores, n_features: int) -> float:

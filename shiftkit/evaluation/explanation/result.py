@@ -11,35 +11,15 @@ from shiftkit.evaluation.estimation.model_metrics import ModelMetric
 from shiftkit.evaluation.estimation.quantities import Found, HeldQuantity
 from shiftkit.evaluation.explanation import sections, wording
 from shiftkit.evaluation.explanation.columns import columns_of
+from shiftkit.evaluation.explanation.parts import Change as Change
 from shiftkit.evaluation.explanation.parts import Parts
 from shiftkit.evaluation.explanation.scores import Scores
 from shiftkit.evaluation.explanation.segments import Segments, segments_of
 from shiftkit.evaluation.metrics import Metric
 from shiftkit.evaluation.outputs import Logged
 from shiftkit.targets.labelled import LabelSelection
-from shiftkit.variance.inference import Inference
 from shiftkit.weighing.result import Weights
 from shiftkit.weighing.summary import Result
-
-
-@dataclass(frozen=True, kw_only=True)
-class Change:
-    """A change in a figure, or a part of one, with its interval."""
-
-    value: float
-    standard_error: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, figure: Inference, level: float) -> "Change":
-        low, high = figure.interval(level)
-        return cls(value=float(figure.value), standard_error=figure.standard_error, low=low, high=high)
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether its interval leaves out 0."""
-        return self.low > 0 or self.high < 0
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -97,7 +77,7 @@ class Explanation(Result):
         if found.in_target.expected is None:
             raise ShiftkitError(f"A change is explained through an {flag('outcome-model')}, and there is none.")
         scores = Scores.of(quantity, found)
-        parts = Parts.of(scores, found.in_target.mean, quantity.limits, len(weights.shift.source.features))
+        parts = Parts.of(scores, found.in_target.mean, quantity.limits, len(weights.shift.source.features), level)
 
         search = Segments.none()
         if not weights.uncovered_notice:
@@ -105,9 +85,9 @@ class Explanation(Result):
         return cls(
             name=quantity.name,
             old=parts.old,
-            mix=Change.of(parts.mix, level),
-            behaviour=None if parts.behaviour is None else Change.of(parts.behaviour, level),
-            total=None if parts.total is None else Change.of(parts.total, level),
+            mix=parts.mix,
+            behaviour=parts.behaviour,
+            total=parts.total,
             columns=columns_of(weights.shift, scores, parts.mix, _logged_columns(quantity), level),
             level=level,
             labelled=scores.labels.count if scores.labels else 0,
