@@ -25,13 +25,6 @@ OF_LEVELS = ("mean", "share", "total")
 _MOST_DENSE = 250_000  # Entries, or 2 MB: a bound on memory. Small matrices are faster dense.
 
 
-def probability_of(statistic: str) -> None:
-    """The former name of `statistics.check_statistic`."""
-    from shiftkit.evaluation.tabulation.statistics import check_statistic
-
-    check_statistic(statistic)
-
-
 def by_group(coefficients: Array, width: int) -> AnyMatrix:
     """From terms × lines to columns × figures: each combination of the terms, for everybody and for each group."""
     if coefficients.size * width**2 <= _MOST_DENSE:
