@@ -11,7 +11,7 @@ from shiftkit.evaluation.metrics import METRICS, Metric, Outputs
 from shiftkit.testing.checks import Subject, check, require
 from shiftkit.testing.conduct import in_workers, require_no_side_effects
 
-_ROWS = 600
+_ROWS = 600  # A good model and a bad one are then many standard errors apart.
 _CLOSE = 0.02  # Of the metric. A weighted quantile may fall on the row next to that of repeated rows.
 
 

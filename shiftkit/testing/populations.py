@@ -6,8 +6,8 @@ import pandas as pd
 from shiftkit.base.arrays import Vector
 
 ROWS = 500  # A mean is then known to a twentieth of its standard deviation.
-SOURCE_SHARE, TARGET_SHARE = 0.3, 0.7
-"""Of the class y = 1."""
+SOURCE_SHARE = 0.3  # Of the class y = 1.
+TARGET_SHARE = 0.7
 _APART = 1.5  # x then tells the class in 93% of rows.
 
 

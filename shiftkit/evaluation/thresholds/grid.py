@@ -8,8 +8,7 @@ from scipy.special import expit, logit
 from shiftkit.base.arrays import Vector
 from shiftkit.base.errors import ShiftkitError, flag, warn
 
-_STEPS = 40
-"""Of each of two grids. An optimum is flat, so a step of a fortieth loses a few thousandths of the metric's range."""
+_STEPS = 40  # Of each of two grids: a bound on cost. An optimum is flat, so a finer step gains only to second order.
 _TAIL = 0.002  # The share of rows beyond the outermost quantiles: an alert rate of 1 in 500.
 _FEWEST_SCORES = 3
 
