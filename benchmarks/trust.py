@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import all_rows
+import explaining
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -132,6 +133,7 @@ def cases() -> dict[str, dict[str, tuple[Callable[..., Any], int]]]:
             for name, known, trials in (("known", True, 300), ("estimated", False, 200))
             for judge in all_rows.JUDGES
         },
+        "explain": explaining.cases(),
         "subgroups": {name: (partial(subgroups_hold, design), 400) for name, design in designs.items()},
     }
 
@@ -144,7 +146,7 @@ def quietly(trial: Callable[..., Any], *seed: int) -> Any:
 def show(part: str, name: str, figure: Any, value: float, count: int) -> None:
     names = [name, *figure] if isinstance(figure, tuple) else [name, figure] if figure else [name]
     shown = f"{value:7.4f}" if figure == "width" else f"{value:7.1%}"
-    print(f"{part:<10}{', '.join(names):<52}{shown} of {count}", flush=True)
+    print(f"{part:<10}{', '.join(names):<92}{shown} of {count}", flush=True)
 
 
 def main() -> None:

@@ -186,7 +186,9 @@ def warn_of_unused_labels(weights: Weights) -> None:
 
 def notices(weights: Weights, finding: str) -> str:
     """A verdict: the finding, between what its reader must know of the weights."""
-    sentences = [finding, weights.left_out_notice]
+    sentences = [finding]
+    if weights.shift.cells is None:  # A census table, like any figures, is not expected to have the other columns.
+        sentences.append(weights.left_out_notice)
     if weights.uncovered_notice:
         sentences[:0] = weights.uncovered_notice, "The intervals do not allow for that."
     return " ".join(filter(None, sentences))

@@ -17,6 +17,7 @@ from shiftkit.data.decoding import naming_encodings
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import MemoryTable, as_table, per_row
 from shiftkit.parallel.tasks import one_thread
+from shiftkit.problem.labelled_part import cut_to
 from shiftkit.problem.problem import Problem
 from shiftkit.shifts.differences import Differences
 from shiftkit.shifts.overlap import NOTABLE
@@ -111,7 +112,7 @@ class Weights(Result):
         """
         from shiftkit.evaluation.tabulation.tabulate import tables_of
 
-        return tables_of(self, variables, by, **options)
+        return tables_of(self, variables, by, **self._for_source(options))
 
     def estimate(self, values: Any, **options: Any) -> "Estimate":
         """The target's mean of an outcome, or a model's metric there.
@@ -125,7 +126,7 @@ class Weights(Result):
         """
         from shiftkit.evaluation.estimation.estimate import estimate_of
 
-        return estimate_of(self, values, **options)
+        return estimate_of(self, **self._for_source({"values": values, **options}))
 
     def regress(self, y: Any, variables: Any, **options: Any) -> "Regression":
         """A linear or logistic regression in the target.
@@ -141,7 +142,7 @@ class Weights(Result):
         """
         from shiftkit.evaluation.regression.regress import regression_of
 
-        return regression_of(self, y, variables, **options)
+        return regression_of(self, variables=variables, **self._for_source({"y": y, **options}))
 
     def fit(self, y: Any, **options: Any) -> "ShiftRegressor | ShiftClassifier":
         """Train a model for the target.
@@ -155,7 +156,15 @@ class Weights(Result):
         """
         from shiftkit.learning.fitting import fit_weighed
 
-        return fit_weighed(self, y, **options)
+        return fit_weighed(self, **self._for_source({"y": y, **options}))
+
+    def _for_source(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With `AllRows`, values may be given for the whole table."""
+        rows = self.target.rows
+        positions = self.target.source_positions
+        if rows is None or positions is None:
+            return arguments
+        return arguments | cut_to(positions, rows.table, arguments)
 
     @contextmanager
     def answering(self) -> Iterator[list[str]]:
@@ -317,6 +326,10 @@ class Weights(Result):
         """The least and the greatest weight."""
         spread = self._fitted.totals.weights
         return spread.least, spread.most
+
+    @property
+    def largest_importance(self) -> float:
+        return self._fitted.totals.importance.most
 
     @property
     def is_equal(self) -> bool:

@@ -73,6 +73,8 @@ def weigh(
     ) as problem:
         result = find_weights(problem, problem.weighing(), alone=True, lazy=lazy)
         result.target.check_label(result)
+        if problem.label is None:
+            result.target.labelled = None  # Nothing says which outcome they are of.
     result.warnings = problem.warnings
     return result
 
@@ -92,10 +94,20 @@ def find_weights(problem: Problem, weighing: Weighing, *, alone: bool = False, l
         advance(1)
         weights = _described(problem, weighing, procedure, fitted, warnings)
         _warn_of_spread(weights.importance_size, len(target.shift.source), weights.importance_at)
+        if target.is_exact and _is_capped(weights):
+            warn(
+                "The cap holds some rows below the weight that their probabilities give them. That biases every "
+                "estimate, and no interval allows for it."
+            )
         if weights.dropped:
             rows = f"{counted(weights.dropped, 'row')} of {len(target.shift.source):,}"
             warn(f"The weights leave out {rows}, with a weight of 0 or next to it.")
     return weights
+
+
+def _is_capped(weights: Weights) -> bool:
+    caps = [(weights.problem.max_weight, weights.range[1]), (weights.problem.trim, weights.largest_importance)]
+    return any(cap is not None and largest > cap * (1 - 1e-9) for cap, largest in caps)
 
 
 def _fit_computed(weighing: Weighing) -> Fitted:

@@ -1,6 +1,6 @@
 """`within`: each wave, country or other group of the source weighed on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 
@@ -30,13 +30,15 @@ class Groups:
     levels: list[str]
     codes: Array
     """Of each source row."""
+    sized: bool
+    """Whether each has its size among the target's rows, and does not keep its part of the design weights."""
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Groups":
+    def of(cls, column: pd.Series, *, sized: bool) -> "Groups":
         codes, levels = factorize(column)
         refuse_missing(column, codes == MISSING, "group")
         used, codes = np.unique(codes, return_inverse=True)
-        return cls(str(column.name), [levels[code] for code in used], codes)
+        return cls(str(column.name), [levels[code] for code in used], codes, sized)
 
 
 @dataclass
@@ -60,11 +62,18 @@ class ImportanceWithin(Importance):
             positions = np.flatnonzero(groups == number)
             if len(positions):
                 values[positions] = function(MemoryTable(table.take(positions), table.name), n_jobs)
-        return np.minimum(values * self.scale, self.cap)
+        return np.minimum(values, self.cap)
+
+    def scaled(self, scales: Mapping[str, float]) -> "ImportanceWithin":
+        by_group = {
+            level: replace(own, scale=own.scale * scales[level], cap=own.cap * scales[level])
+            for level, own in self.by_group.items()
+        }
+        return replace(self, by_group=by_group)
 
 
 def fit_within(estimator: WeightEstimator, shift: Shift, groups: Groups) -> tuple[Importance, Vector]:
-    """As `fit_importance`. Each group keeps its part of the design weights."""
+    """As `fit_importance`."""
     by_group: dict[str, Importance] = {}
     importance = np.ones(len(shift.source))
     for number, level in enumerate(groups.levels):
@@ -83,9 +92,23 @@ def fit_within(estimator: WeightEstimator, shift: Shift, groups: Groups) -> tupl
             warn(f"{place}{message}")
     first = next(iter(by_group.values()))
     function = ImportanceWithin(
-        first.estimator, first.encoder, first.label, 1.0, first.cap, column=groups.column, by_group=by_group
+        first.estimator, first.encoder, first.label, 1.0, np.inf, column=groups.column, by_group=by_group
     )
-    return function, importance
+    if not groups.sized:
+        return function, importance
+    scales = _shares_in_target(shift.target, groups) * len(importance)
+    scales /= np.bincount(groups.codes, shift.source.weights).clip(1e-300)
+    return function.scaled(dict(zip(groups.levels, scales, strict=True))), importance * scales[groups.codes]
+
+
+def _shares_in_target(target: Rows, groups: Groups) -> Vector:
+    codes, seen = factorize(target.table.column(groups.column))
+    matched = match_levels(seen, groups.levels, merge=True)[codes]
+    if (matched < 0).any():
+        raise ShiftkitError(
+            f'Some rows have a value of "{groups.column}" that no labelled row has. Merge it with another.'
+        )
+    return np.asarray(np.bincount(matched, target.weights, len(groups.levels)) / target.weights.sum())
 
 
 def _part_of(shift: Shift, source: Rows, column: str, level: str) -> Shift:

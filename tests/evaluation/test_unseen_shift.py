@@ -101,4 +101,4 @@ def test_gaps_in_an_outcome_leave_its_ranges_as_those_of_the_answers(source):
 def test_a_figure_that_was_given_needs_no_labels(source):
     result = shiftkit.estimate(source, "age", Moments(means={"age": 42}), level=0.999)
     assert (result.standard_error, result.labels_to_halve) == (0, None)
-    assert "(99.9% interval 42 to 42;" in result.verdict
+    assert "(99.9% interval 42 to 42);" in result.verdict

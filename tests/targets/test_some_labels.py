@@ -120,3 +120,51 @@ def test_random_labels_are_seldom_doubted():
         weights = shiftkit.weigh(old.assign(rare=old.index == 0), target, "y", "uniform")
         doubted += weights.target.labelled.selection is not None
     assert doubted <= 1
+
+
+def grouped():
+    """Group b is 5 higher, and seldom labelled."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"x": rng.normal(size=2000), "g": np.resize(["a", "b"], 2000), "p": np.resize([0.8, 0.1], 2000)}
+    )
+    truth = rows["x"] + 5 * (rows["g"] == "b")
+    return rows.assign(y=truth.where(rng.random(2000) < rows["p"])), truth.mean()
+
+
+def test_a_variable_without_blanks_does_not_make_a_row_labelled():
+    rows, truth = grouped()
+    found = shiftkit.tabulate(rows, ["y", "g"], AllRows("p"), where=(rows["x"] < 9).to_numpy()).frame
+    assert found["value"].tolist() == pytest.approx([truth, 0.5, 0.5], rel=0.15)
+    with pytest.raises(ShiftkitError, match="Every row"):
+        shiftkit.estimate(rows, "x", AllRows("p"))
+    with pytest.raises(ShiftkitError, match="blank in different rows"):
+        shiftkit.tabulate(rows.assign(x=rows["x"].where(rows.index > 5)), ["x", "y"], AllRows("p"))
+    with pytest.raises(ShiftkitError, match="fpc"):
+        shiftkit.estimate(rows, "y", AllRows("p"), fpc=np.ones(2000))
+
+
+def test_groups_that_are_weighed_alone_have_their_size_in_the_whole_table():
+    rows, truth = grouped()
+    weights = shiftkit.weigh(rows.drop(columns="p"), AllRows(), "y", "moment-matching", within="g")
+    assert weights.values @ rows["y"].dropna() / len(weights.values) == pytest.approx(truth)
+    with pytest.warns(ShiftkitWarning, match="plays no part"):
+        known = shiftkit.weigh(rows, AllRows("p"), "y", within="g")
+    assert known.estimate(2 * rows["y"], outcome_model=None).value == pytest.approx(2 * truth, rel=0.15)
+
+
+def test_a_cap_on_known_probabilities_is_said_to_bias():
+    with pytest.warns(ShiftkitWarning, match="biases every estimate"):
+        shiftkit.weigh(grouped()[0].dropna(), shiftkit.Selection("p"), max_weight=2)
+
+
+def test_the_targets_labels_speak_only_of_their_own_outcome():
+    old = loans(300, 0)
+    new = loans(300, 1)
+    target = Sample(new.assign(y=new["y"].where(new.index < 100)), labels="y")
+    weights = shiftkit.weigh(old, target, "y", "uniform")
+    assert weights.estimate("y", outcome_model=None).labelled == 100
+    with pytest.warns(ShiftkitWarning, match="not of this outcome"):
+        assert not weights.estimate(old["y"] + 10, outcome_model=None).labelled
+    unnamed = Sample(new.drop(columns="y").assign(audit=target.rows["y"]), labels="audit")
+    assert not shiftkit.weigh(old, unnamed, weights="uniform", ignore="y").estimate("z", outcome_model=None).labelled

@@ -130,3 +130,11 @@ def test_the_summary_has_kishs_design_effect_and_its_margin_of_error(source):
     assert weights.design_effect == pytest.approx(1.25)
     assert weights.margin_of_error == pytest.approx(1.96 * (0.25 * 1.25 / 400) ** 0.5, rel=1e-4)
     assert weights.range == pytest.approx((0.5, 1.5))
+
+
+def test_under_a_cap_each_group_keeps_its_size(target):
+    _, rows = waves()
+    weights = shiftkit.weigh(rows, Sample(target), "income", "moment-matching", within="wave", max_weight=1.5)
+    assert weights.range[1] == pytest.approx(1.5)
+    assert weights.values[:300].sum() == pytest.approx(300)
+    assert weights.importance(rows) == pytest.approx(weights.values)

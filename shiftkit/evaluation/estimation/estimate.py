@@ -210,13 +210,19 @@ def labels_of(weights: Weights, outcome: pd.Series) -> Labelled | None:
     if labelled is None:
         return None
     table = weights.problem.table
-    label = weights.problem.label
-    is_label = label is None or label == outcome.name or same_values(outcome, table.column(label))
     namesake = match_column(str(labelled.values.name), table.columns)
-    if is_label and namesake in (None, label or outcome.name):
+    label = weights.problem.label or namesake
+    if label is None or (namesake in (None, label) and _is_column(outcome, table, label)):
         return labelled
     warn(f"The target's labels, {listing([labelled.values.name])}, are not of this outcome, and play no part.")
     return None
+
+
+def _is_column(values: pd.Series, table: Table, name: str) -> bool:
+    """A Series keeps its name through arithmetic, so the values decide. Those of a long table come only by name."""
+    if len(values) < len(table):
+        return bool(values.name == name)
+    return same_values(values, table.column(name))
 
 
 def unseen_columns(weights: Weights, scorer: Scorer | None) -> list[str]:
