@@ -1,20 +1,18 @@
 """Whether `monitor`'s ranges hold and its alarms are true, and what `thresholds` gains, where the truth is known.
 
-`real` and `choosing` need the tables that SHIFTKIT_DATA names. The simulations use quick weights and a linear
-outcome model, which are right for them.
+`real` and `choosing` use the public tables that played no part in choosing any constant. The simulations use quick
+weights and a linear outcome model, which are right for them.
 """
 
 import argparse
-import os
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import public_tables
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
@@ -128,26 +126,20 @@ def _alarm(slopes: dict[str, float], labelled: float, seed: int) -> tuple[bool, 
     return len(found.falls) > 0, contradicted, found.falls["segment"].head(1).tolist() == ["B"]
 
 
-@cache
-def _real_tables() -> list[pd.DataFrame]:
-    """Each has features, a `domain` such as a region or a year, and a label `y`."""
-    tables = [pd.read_csv(path) for path in sorted(Path(os.environ["SHIFTKIT_DATA"], "natural").glob("*.csv"))]
-    return [table for table in tables if table["y"].nunique() == 2]
-
-
 def real_pairs(per_table: int) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
     """A forest's test set in one domain, more rows of that domain, and rows of another. All have its score."""
-    for number, table in enumerate(_real_tables()):
+    for number, name in enumerate(public_tables.FRESH):
+        if public_tables.task_of(public_tables.load(name)) != "classification":
+            continue
         rng = np.random.default_rng(number)
-        table = table.assign(y=(table["y"] != table["y"].mode()[0]).astype(float))
-        X = pd.get_dummies(table.drop(columns=["domain", "y"]))
+        domains = list(public_tables.domains(name).values())
         for _ in range(per_table):
-            domains = rng.choice(table["domain"].unique(), 2, replace=False)
-            home, away = (rng.permutation(np.flatnonzero(table["domain"] == each)) for each in domains)
-            forest = RandomForestClassifier(50, min_samples_leaf=5, random_state=0)
-            forest.fit(X.iloc[home[:300]], table["y"].iloc[home[:300]])
-            rows = table.drop(columns="domain").assign(score=forest.predict_proba(X)[:, -1])
-            yield rows.iloc[home[300:1000]], rows.iloc[home[1000:]], rows.iloc[away]
+            home, away = (domains[at] for at in rng.choice(len(domains), 2, replace=False))
+            rows = pd.concat([home, away], ignore_index=True).astype({"y": float})
+            X = pd.get_dummies(rows.drop(columns="y"))
+            forest = RandomForestClassifier(50, min_samples_leaf=5, random_state=0).fit(X[:300], rows["y"][:300])
+            rows["score"] = forest.predict_proba(X)[:, -1]
+            yield rows[300 : min(1000, len(home))], rows[1000 : len(home)], rows[len(home) :]
 
 
 def _as_months(rows: pd.DataFrame, labelled: int, months: int = 3) -> pd.DataFrame:
@@ -192,8 +184,8 @@ def choosing(trials: int) -> None:
         chosen["a half"] = lines.index[np.abs(lines.index - 0.5).argmin()]
         excess.append({name: true_costs[at] / true_costs.min() - 1 for name, at in chosen.items()})
     print(f"\nCost in another domain above that of the best threshold in hindsight, {len(excess)} real pairs")
-    for name, share in pd.DataFrame(excess).mean().items():
-        print(f"  {name:<20}{share:6.1%}")
+    for name, shares in pd.DataFrame(excess).items():
+        print(f"  {name:<20}median {shares.median():6.1%}, mean {shares.mean():6.1%}, worst {shares.max():6.1%}")
 
 
 def main() -> None:
@@ -204,10 +196,7 @@ def main() -> None:
     given = parser.parse_args()
     warnings.simplefilter("ignore", shiftkit.ShiftkitWarning)
     for name in given.only:
-        if name in ("real", "choosing") and not os.environ.get("SHIFTKIT_DATA"):
-            print(f"\n{name}: skipped, since SHIFTKIT_DATA is not set")
-        else:
-            parts[name](given.trials)
+        parts[name](given.trials)
 
 
 if __name__ == "__main__":
