@@ -31,7 +31,10 @@ def over_thresholds(result: Result, ax: Axes | None = None, *, metric: str | Non
 
     Examples
     --------
-    >>> shiftkit.plots.over_thresholds(curve, metric="f1").figure.savefig("f1.png")  # doctest: +SKIP
+    >>> import shiftkit
+    >>> rows = {"score": [0.1, 0.3, 0.35, 0.6, 0.7, 0.9], "late": [0, 0, 1, 0, 1, 1]}
+    >>> curve = shiftkit.thresholds(rows, "late", None, predictions="score", at=[0.2, 0.32, 0.65])
+    >>> over_thresholds(curve, metric="f1").figure.savefig("f1.png")
     """
     if not isinstance(result, Thresholds):
         raise ShiftkitError("Only the result of thresholds has curves to plot.")

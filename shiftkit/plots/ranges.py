@@ -33,7 +33,9 @@ def sensitivity(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> shiftkit.plots.sensitivity(found.showing(tipping_points=[100]))  # doctest: +SKIP
+    >>> import shiftkit
+    >>> found = shiftkit.estimate({"spend": [10, 14, 20, 24]}, "spend", None)
+    >>> sensitivity(found.showing(tipping_points=[20])).figure.savefig("bounds.png")
     """
     if not isinstance(result, Estimate):
         raise ShiftkitError("Only the result of estimate has bounds to plot.")
@@ -70,7 +72,11 @@ def over_time(result: Result, ax: Axes | None = None, *, metric: str | None = No
 
     Examples
     --------
-    >>> shiftkit.plots.over_time(watched, metric="auc").figure.savefig("auc.png")  # doctest: +SKIP
+    >>> import shiftkit
+    >>> tested = {"score": [0.2, 0.4, 0.6, 0.8] * 10, "late": [0, 0, 1, 1] * 9 + [1, 1, 0, 0]}
+    >>> log = {"score": tested["score"], "late": [0, 0, 1, 1] * 5 + [1, 0, 1, 0] * 5, "week": [1] * 20 + [2] * 20}
+    >>> watched = shiftkit.monitor(tested, "late", log, "week", predictions="score", metrics="accuracy")
+    >>> over_time(watched).figure.savefig("accuracy.png")
     """
     if not isinstance(result, Monitoring):
         raise ShiftkitError("Only the result of monitor has periods to plot.")

@@ -210,8 +210,13 @@ def register(name: str, cls: Any, *, trusted: tuple[str, ...] = ()) -> None:
 
     Examples
     --------
-    >>> register("by-age", ByAge)  # doctest: +SKIP
-    >>> shiftkit.weigh(X, target, weights="by-age:power=2")  # doctest: +SKIP
+    >>> from functools import partial
+    >>> from sklearn.metrics import fbeta_score
+    >>> from shiftkit import Metric, estimate
+    >>> register("f2", Metric(partial(fbeta_score, beta=2)))
+    >>> rows = {"score": [0.2, 0.4, 0.6, 0.8], "late": [0, 1, 1, 1]}
+    >>> round(estimate(rows, "late", None, predictions="score", metric="f2").value, 3)
+    0.714
     """
     kind = getattr(cls, "kind", None)
     is_class = isinstance(cls, type)

@@ -152,8 +152,10 @@ def test_a_function_that_moves_in_jumps_gets_the_bootstraps_error(n):
     assert result.standard_error == pytest.approx(np.median(errors, axis=1).std(), rel=0.3)
 
 
-def test_a_perfect_metric_has_a_warning_for_its_interval():
-    assert "no width" in estimated("recall", threshold=0).warnings[0]
+def test_a_perfect_metric_still_has_an_interval():
+    result = estimated("recall", threshold=0)
+    assert result.value == pytest.approx(1)
+    assert 0.9 < result.low < 0.99
 
 
 def test_a_metric_is_given_what_it_declares_whatever_its_names():

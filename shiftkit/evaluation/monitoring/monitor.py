@@ -103,8 +103,12 @@ def monitor(
 
     Examples
     --------
-    >>> watched = shiftkit.monitor(tested, "default", log, "date", predictions="score", metrics="auc")  # doctest: +SKIP
-    >>> watched.frame[["period", "value", "plausible_low", "plausible_high"]]  # doctest: +SKIP
+    >>> import shiftkit
+    >>> tested = {"score": [0.2, 0.4, 0.6, 0.8] * 10, "late": [0, 0, 1, 1] * 9 + [1, 1, 0, 0]}
+    >>> log = {"score": tested["score"], "late": [0, 0, 1, 1] * 5 + [1, 0, 1, 0] * 5, "week": [1] * 20 + [2] * 20}
+    >>> watched = shiftkit.monitor(tested, "late", log, "week", predictions="score", metrics="accuracy")
+    >>> watched.frame["value"].round(2).tolist()
+    [1.0, 0.5]
     """
     table = source_table(X, predictions, y)
     new = NewRows.of(new_rows, segments)

@@ -117,7 +117,12 @@ class Monitoring(Result):
 
         Examples
         --------
-        >>> print(watched.explain("2025-04", "auc"))  # doctest: +SKIP
+        >>> import shiftkit
+        >>> tested = {"score": [0.2, 0.4, 0.6, 0.8] * 10, "late": [0, 0, 1, 1] * 9 + [1, 1, 0, 0]}
+        >>> log = {"score": tested["score"], "late": [0, 0, 1, 1] * 5 + [1, 0, 1, 0] * 5, "week": [1] * 20 + [2] * 20}
+        >>> watched = shiftkit.monitor(tested, "late", log, "week", predictions="score", metrics="accuracy")
+        >>> round(watched.explain("2").total.value, 2)
+        -0.4
         """
         worst = self._worst_fall(metric)
         usual_period, usual_metric = worst or (self.last, next(iter(self.metrics)))

@@ -83,9 +83,15 @@ class Thresholds(Result):
 
         Examples
         --------
-        >>> curve.best("f1")  # doctest: +SKIP
-        >>> curve.best(costs={"false_positive": 1, "false_negative": 5})  # doctest: +SKIP
-        >>> curve.best("recall", at_least={"precision": 0.6})  # doctest: +SKIP
+        >>> import shiftkit
+        >>> rows = {"score": [0.1, 0.3, 0.35, 0.6, 0.7, 0.9], "late": [0, 0, 1, 0, 1, 1]}
+        >>> curve = shiftkit.thresholds(rows, "late", None, predictions="score", at=[0.2, 0.32, 0.65])
+        >>> curve.best("f1")
+        0.32
+        >>> curve.best(costs={"false_positive": 3, "false_negative": 1})
+        0.65
+        >>> curve.best("recall", at_least={"precision": 0.9})
+        0.65
         """
         if costs is not None:
             if metric is not None:

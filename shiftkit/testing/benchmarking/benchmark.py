@@ -73,7 +73,10 @@ def benchmark(
 
     Examples
     --------
-    >>> benchmark(table, "spend", ["ulsif", "my-idea"], shifts=["ramp"]).frame  # doctest: +SKIP
+    >>> x, error = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> table = {"x": x, "y": x**2 + error}
+    >>> benchmark(table, "y", ["uniform", "gaussian"], shifts=["logistic"], repeats=1).frame["weights"].tolist()
+    ['gaussian', 'uniform']
     """
     if not all(isinstance(each, Integral) for each in (repeats, rows)) or repeats < 1 or rows < samples.FEWEST_ROWS:
         raise ShiftkitError(f"A benchmark needs at least 1 repeat and {samples.FEWEST_ROWS} rows, as whole numbers.")
