@@ -1,33 +1,27 @@
 """What each combiner gains on real tables, and how much of that it would gain from meaningless weights.
 
 Shuffling the weights among the rows keeps their spread and removes their meaning, so what is left is averaging.
-It needs the tables that SHIFTKIT_DATA names.
 """
 
-import os
 import warnings
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import public_tables
 from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import shiftkit
 from shiftkit import bias
 
-TABLES = {
-    "regression": "uci/abalone uci/space_ga uci/cadata more/power_plant more/wine_quality_white more/bike_sharing",
-    "classification": "more/phoneme more/spambase more/bank_marketing more/magic more/satimage survey/adult_train",
-}
 
-
-def trial(name: str, task: str, mechanism: str, seed: int) -> list[dict[str, Any]]:
+def trial(name: str, mechanism: str, seed: int) -> list[dict[str, Any]]:
     warnings.simplefilter("ignore", shiftkit.ShiftkitWarning)
     rng = np.random.default_rng(seed)
-    table = pd.read_csv(Path(os.environ["SHIFTKIT_DATA"], f"{name}.csv")).sample(frac=1, random_state=rng)
+    table = public_tables.without_domain(name).sample(frac=1, random_state=rng)
+    task = public_tables.task_of(table)
     numbers = table.drop(columns="y").select_dtypes("number")
     column = rng.choice(numbers.columns[(numbers > numbers.mean()).mean().between(0.2, 0.8)])
     half = len(table) // 2
@@ -49,9 +43,9 @@ def trial(name: str, task: str, mechanism: str, seed: int) -> list[dict[str, Any
 
 
 def main() -> None:
-    tables = [(name, task) for task, names in TABLES.items() for name in names.split()]
-    cases = enumerate(product(tables, ("step", "ramp") * 2))
-    done = Parallel(-1)(delayed(trial)(*table, mechanism, seed) for seed, (table, mechanism) in cases)
+    public_tables.fetch()
+    cases = enumerate(product(public_tables.FRESH, ("step", "ramp")))
+    done = Parallel(-1)(delayed(trial)(table, mechanism, seed) for seed, (table, mechanism) in cases)
     found = pd.DataFrame([record for records in done for record in records])
     print("Loss in the target over that of the unweighted model, geometric mean")
     print(found.pivot_table("ratio", "combiner", ["learner", "weights"], gmean, sort=False).round(3).to_string())

@@ -1,23 +1,22 @@
 """How much the constants of the default combiner, the corrections and the prediction intervals matter.
 
-Each is made smaller and larger in turn. A table of natural/ in SHIFTKIT_DATA has a `domain`, such as a region or a
+Each is made smaller and larger in turn. Each public table has a `domain`, such as a region or a
 year; one domain is the source and another the target. A ratio near 1 on both sides says that the value is on a plateau.
 
     python benchmarks/learning_constants.py [PAIRS_FOR_EACH_TABLE]
 """
 
-import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import public_tables
 from scipy.stats import gmean
 
 import shiftkit
@@ -88,12 +87,11 @@ class Pair:
 
 def pairs(per_table: int) -> Iterator[Pair]:
     rng = np.random.default_rng(7)
-    for path in sorted(Path(os.environ["SHIFTKIT_DATA"], "natural").glob("*.csv")):
-        table = pd.read_csv(path).sample(frac=1, random_state=rng)
-        task = "regression" if pd.api.types.is_numeric_dtype(table["y"]) else "classification"
+    for name in public_tables.TUNING:
+        domains = public_tables.domains(name)
+        task = public_tables.task_of(public_tables.load(name))
         for _ in range(per_table):
-            domains = rng.choice(table["domain"].unique(), 2, replace=False)
-            source, target = (table[table["domain"] == each].drop(columns="domain") for each in domains)
+            source, target = (domains[key] for key in rng.choice(list(domains), 2, replace=False))
             source = source[:600].reset_index(drop=True)
             target = target[:1100].reset_index(drop=True)
             weights = shiftkit.weigh(source, shiftkit.Sample(target.drop(columns="y")), "y")

@@ -2,7 +2,8 @@
 
     python benchmarks/small_areas.py [real] [lme4] [priors] [georgia] [simulated] [large]
 
-The first four need the tables that SHIFTKIT_DATA names. `lme4` needs R with that package: RSCRIPT names its Rscript.
+`lme4` needs R with that package: RSCRIPT names its Rscript. `georgia` needs cces_GA.rda, acs_GA.rda and elec_GA.rda,
+from the R package ccesMRPrun, in the folder polls/ of SHIFTKIT_DATA.
 Times are processor time; set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.
 """
 
@@ -21,6 +22,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import public_tables
 from scipy.special import expit
 from scipy.stats import gmean
 
@@ -82,8 +84,8 @@ class Case(NamedTuple):
 def real_cases(repeats: int) -> Iterator[Case]:
     """Samples that favour some areas, and high or low values of each column."""
     rng = np.random.default_rng(2024)
-    for path in sorted(Path(os.environ["SHIFTKIT_DATA"], "areas").glob("*.csv")):
-        people = pd.read_csv(path)
+    for population in public_tables.AREAS:
+        people = public_tables.areas(population)
         areas = pd.factorize(people["area"])[0]
         size = min(ROWS_AN_AREA * (areas.max() + 1), len(people) // 5)
         for _ in range(repeats):
@@ -91,11 +93,11 @@ def real_cases(repeats: int) -> Iterator[Case]:
             for name in people.columns.drop(["area", "y"]):
                 log_odds += rng.normal(0, 2) * (people[name].rank(pct=True).to_numpy() - 0.5)
             propensity = expit(log_odds)
-            yield Case(path.stem, people, rng.random(len(people)) < size * propensity / propensity.sum())
+            yield Case(population, people, rng.random(len(people)) < size * propensity / propensity.sum())
 
 
 def real() -> None:
-    print("\nEight real populations, 5 biased samples each. Errors are over that of one mean for all areas")
+    print("\nSix real populations, 5 biased samples each. Errors are over that of one mean for all areas")
     records = []
     for case in real_cases(5):
         found = case.estimates()
