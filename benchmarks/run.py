@@ -21,6 +21,7 @@ from predicting import loaded, predict
 HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = {
     "peers": ["densratio==0.4.0", "empirical-calibration==0.12", "weightipy==0.4.2", "skada==0.6.0"],
+    "nannyml": ["nannyml==0.13.1", "statsmodels"],
     "ppi": ["ppi-python==0.2.3", "pandas"],
     "svy": ["svy==0.35.0", "pandas"],
     "balance": ["balance==0.23.0", "pyarrow<20"],  # It pins an old scikit-learn and NumPy.
@@ -119,8 +120,12 @@ def book() -> None:
     subprocess.run([sys.executable, HERE / "table_book.py", "--only", "book"], env=ONE_THREAD, check=True)
 
 
+def deployed() -> None:
+    subprocess.run([sys.executable, HERE / "deployed.py", python_of("nannyml")], env=ONE_THREAD, check=True)
+
+
 def main() -> None:
-    in_python = ulsif, means, raking, tables, book, auto, scaling, training, predict, loaded
+    in_python = ulsif, means, raking, tables, book, auto, scaling, training, deployed, predict, loaded
     whole_commands = startup, text, parquet, wide, memory, streamed, dask, jobs
     parts = {each.__name__: each for each in (*in_python, *whole_commands)}
     parser = argparse.ArgumentParser(description=__doc__)
