@@ -63,12 +63,12 @@ def long(tmp_path_factory):
 )
 def test_against_figures_or_chances_every_row_counts(long, never_loaded, values, target, options):
     whole, found = (shiftkit.estimate(X, values, target, **options) for X in (long[0], shiftkit.scan(long[1])))
-    error = whole.standard_error
+    error = whole.standard_error or whole.high - whole.low  # A perfect metric has an interval and no error.
     exact = options.get("metric") != "auc"
     assert [found.value, found.unweighted] == pytest.approx(
         [whole.value, whole.unweighted], abs=error * (1e-6 if exact else 0.05)
     )
-    assert found.standard_error == pytest.approx(error, rel=1e-6 if exact else 0.01)
+    assert found.standard_error == pytest.approx(whole.standard_error, rel=1e-6 if exact else 0.01)
     assert [found.low, found.high] == pytest.approx(
         [whole.low, whole.high], abs=error * (1e-4 if exact and "clusters" not in options else 0.1)
     )

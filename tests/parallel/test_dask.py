@@ -140,7 +140,7 @@ def test_workers_read_the_partitions_and_their_warnings_come_back(tables, addres
 
 
 def test_an_error_in_a_worker_reads_as_it_does_at_home(tables, address):
-    with on_dask(address), pytest.raises(shiftkit.ShiftkitError, match="A chance of selection must be above 0"):
+    with on_dask(address), pytest.raises(shiftkit.ShiftkitError, match="A probability of selection must be above 0"):
         shiftkit.weigh(shiftkit.scan(tables[0] / "parts"), shiftkit.Selection("age"), columns="visits")
 
 
