@@ -2,7 +2,7 @@
 
 from shiftkit.plugin import Plugin, hookimpl
 
-SHIFTKIT_INTERFACE = 2
+SHIFTKIT_INTERFACE = 3
 
 _ANY_TARGET = ("moments", "sample", "selection", "none")
 _SAMPLE = ("sample",)
