@@ -115,7 +115,8 @@ def _halved(
 ) -> tuple[Vector, float] | None:
     """The longest of a step and its halves that lowers the objective, and the objective there."""
     for _ in range(_HALVINGS):
-        value = objective(start + step)
+        with np.errstate(all="ignore"):  # A step that is far too long overflows, and is halved like any other.
+            value = objective(start + step)
         if value < lowest:
             return step, value
         step = step / 2

@@ -33,3 +33,12 @@ def test_separated_classes_show_in_the_last_step():
     terms = np.array([[-1.0], [1.0]])
     found = newton(lambda beta: logistic_derivatives(terms, np.array([0, 1]), np.ones(2), terms @ beta), np.zeros(1))
     assert found.last_step[0] > 0.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_step_that_overflows_is_halved_without_a_warning():
+    def derivatives(beta):
+        return np.exp(beta)[:, None], 1000 - np.exp(beta)
+
+    fit = newton(derivatives, np.zeros(1), loss=lambda beta: float(np.exp(beta[0]) - 1000 * beta[0]))
+    assert fit.coefficients == pytest.approx(np.log([1000]))
