@@ -221,3 +221,9 @@ def test_an_unknown_metric_and_several_thresholds_are_told_what_there_is():
 
 def test_a_threshold_that_no_metric_uses_is_named():
     assert "threshold plays no part" in estimated("auc", threshold=0.3).warnings[0]
+
+
+def test_a_positive_class_without_a_model_points_to_the_tables():
+    rows = pd.DataFrame({"member": ["yes", "no"] * 20})
+    with pytest.raises(shiftkit.ShiftkitError, match=r"class of a model.*use tabulate"):
+        shiftkit.estimate(rows, "member", None, positive="yes")

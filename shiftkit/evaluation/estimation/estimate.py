@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from shiftkit.base.arrays import random_positions
-from shiftkit.base.errors import ShiftkitError, counted, listing, warn
+from shiftkit.base.errors import ShiftkitError, counted, flag, listing, warn
 from shiftkit.data.levels import factorize
 from shiftkit.data.places import match_column
 from shiftkit.data.tables import MemoryTable, Table, as_table, per_row
@@ -163,6 +163,8 @@ def estimate_of(
         held: HeldQuantity
         if all(given is None for given in (model, predictions, metric, threshold, positive)):
             held = _outcome_mean(analysis, column, copied_column(values, at_hand), labelled)
+        elif all(given is None for given in (model, predictions, metric, threshold)):
+            raise ShiftkitError(f"{flag('positive')} names a class of a model, and none was given. {FOR_A_SHARE}")
         else:
             rows = _as_given(problem, at_hand)
             scorer = scorer_of(problem.given, rows, column, [metric], model, predictions, **asked)

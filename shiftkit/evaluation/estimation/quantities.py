@@ -19,7 +19,7 @@ from shiftkit.evaluation.metrics import Outputs
 from shiftkit.targets.labelled import Labelled
 from shiftkit.variance.statistic import Kind
 
-FOR_A_SHARE = "For the share of a level, give 0 and 1."
+FOR_A_SHARE = "For the share of a level, give 0 and 1, or use tabulate."
 
 
 class Blockwise(NamedTuple):
