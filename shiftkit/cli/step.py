@@ -18,7 +18,7 @@ from shiftkit.cli.command import idle_options
 from shiftkit.cli.options import OF_TARGET_ROWS
 from shiftkit.cli.running import progress_bars
 from shiftkit.data.decoding import naming_encodings
-from shiftkit.data.tables import Table
+from shiftkit.data.tables import MemoryTable, Table
 from shiftkit.files.atomic import Folder, check_output
 from shiftkit.files.formats import format_of, is_labelled, split_name
 from shiftkit.files.inputs import own_inputs
@@ -85,7 +85,10 @@ class Step:
         stream = self.options.get("stream", False)
         if stream is None and name != "target" and isinstance(self.options.get("output"), Folder):
             stream = True  # So that each part is read by the task that writes it.
-        return self._open(self.options[name], stream)
+        table = self._open(self.options[name], stream)
+        if self.options.get("stream") and isinstance(table, MemoryTable):
+            warn(f"--stream does not apply to a file such as {table.name}, which is held in memory. Parquet streams.")
+        return table
 
     def _open(self, path: Path, stream: bool | None) -> Table:
         dialect = self.dialect(path)

@@ -145,3 +145,10 @@ def test_a_file_that_is_cut_short_is_noticed(suffix):
             except ShiftkitError as error:
                 said.append(str(error))
         assert "cut short" in " ".join(said)
+
+
+def test_a_format_that_cannot_be_streamed_says_so(cli):
+    pd.read_csv("source.csv").to_feather("source.feather")
+    line = "weigh source.{} --moments moments.csv --stream"
+    assert "held in memory" in cli(line.format("feather")).output
+    assert "held in memory" not in cli(line.format("csv")).output
