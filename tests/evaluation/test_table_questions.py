@@ -169,6 +169,12 @@ def test_the_base_may_take_in_those_who_chose_nothing():
     assert figures(tables) == {"TV": 0.6, "Web": 0.4, "Radio": 0.2}
 
 
+def test_the_base_may_be_everybody_where_a_blank_means_no():
+    rows = pd.DataFrame({"TV": [1, 1, None, None], "Web": [1, None, None, None]})
+    tables = tabulate(rows, "media", multiple={"media": {"columns": "*", "base": "all"}})
+    assert figures(tables) == {"TV": 0.5, "Web": 0.25}
+
+
 def test_columns_share_the_question_and_each_names_its_answer(tmp_path):
     rows = PICKS.astype(float).set_axis(["q1", "q2", "q3"], axis=1)
     pyreadstat.write_sav(rows, tmp_path / "poll.sav", column_labels=[f"Which do you use? - {name}" for name in PICKS])

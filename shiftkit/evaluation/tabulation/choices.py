@@ -28,7 +28,7 @@ _NOT_CHOSEN = re.compile(
     r"0|n|off|no to\b.*|(?:not |un|non-)(?:selected|checked|chosen|mentioned|quoted|marked|ticked)"
 )
 _SETTINGS = ("columns", "separator", "chosen", "base")
-BASES = {"chose": "who chose any answer", "answered": "who answered"}
+BASES = {"chose": "who chose any answer", "answered": "who answered", "all": "who were asked"}
 
 
 class Multiple(NamedTuple):
@@ -53,7 +53,7 @@ class Multiple(NamedTuple):
                 raise ShiftkitError(f'"{name}" has no setting "{setting}". {suggestion(str(setting), _SETTINGS)}')
         base = given.get("base", "chose")
         if base not in BASES:
-            raise ShiftkitError(f'The base of "{name}" is "chose" or "answered", not "{base}".')
+            raise ShiftkitError(f'The base of "{name}" is "chose", "answered" or "all", not "{base}".')
         columns = _columns_like(given.get("columns", name), table, own_column)
         separator = given.get("separator")
         if not columns or separator == "" or (separator is None and "columns" not in given):
@@ -115,8 +115,9 @@ class Choices(Question):
             answered |= positions < len(meanings)
         nets = [chosen[:, members].any(axis=1) for _, members in self.nets]
         result = np.column_stack([chosen, *nets]).astype(np.int8)
-        in_base = answered if self.base == "answered" else chosen.any(axis=1)
-        result[~in_base] = self.no_answer
+        if self.base != "all":
+            in_base = answered if self.base == "answered" else chosen.any(axis=1)
+            result[~in_base] = self.no_answer
         return result
 
 

@@ -87,7 +87,7 @@ def tabulate(
     multiple : dict, optional
         Questions with several answers. Each has a list of columns, a pattern such as "q5_*", or the separator
         between the answers in its own column. A dict may give "columns" or "separator" with "chosen", the value
-        that marks an answer, and "base": "chose" (those who chose anything; the default) or "answered".
+        that marks an answer, and "base": "chose" (those who chose anything; the default), "answered" or "all".
     order : dict, optional
         For each variable or column of groups, its levels in the order to show them. Those without rows are kept.
     scores : dict, optional
