@@ -79,6 +79,15 @@ def test_periods_come_in_their_order(cells, every, names):
     assert list(periods_of(rows, rows.column("when"), every, None, None, 0)) == names
 
 
+def test_every_segment_past_the_floor_is_printed():
+    source, new = (rows.assign(side=np.resize(["left", "right"], len(rows))) for rows in (SOURCE, NEW[-200:]))
+    result = shiftkit.monitor(source, "y", new, "day", predictions="score", metrics="auc", segments="side", floor=1)
+    assert result.falls.empty
+    table = str(result).partition("past the floor")[2]
+    assert "left" in table
+    assert "right" in table
+
+
 def test_a_floor_must_name_its_metric():
     with pytest.raises(ShiftkitError, match="which metric"):
         monitored(NEW, metrics=["auc", "f1"], floor=0.5)

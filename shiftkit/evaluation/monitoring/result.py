@@ -189,9 +189,10 @@ class Monitoring(Result):
         sections = [tables.section_of(self.frame, name, first=at == 0) for at, name in enumerate(self.metrics)]
         of_segments = self.frame[self.frame["segment"].notna()]
         if len(of_segments):
-            falls = self.falls.dropna(subset="segment")
-            if len(falls):
-                sections.append(Section("Segments that fell", [tables.grid_of_segments(falls.head(_MOST_FALLS))]))
+            worst = self.bad_news.dropna(subset="segment").head(_MOST_FALLS)
+            if len(worst):
+                title = "Segments that fell or are past the floor" if self.floors else "Segments that fell"
+                sections.append(Section(title, [tables.grid_of_segments(worst)]))
             sections.append(Section("All segments", [tables.grid_of_segments(of_segments)], shown="workings"))
         weighing = f"{self.weights.verdict} The balance and the weights below are for these rows."
         return [*sections, *self._on_page, Section(f"In {self.last}", [weighing], id="last", shown="page")]

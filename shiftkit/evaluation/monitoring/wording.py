@@ -86,7 +86,8 @@ def _latest_told(result: "Monitoring") -> str:
     basis = f'going by the labels up to "{remembered.iloc[0]}", ' if len(remembered) else ""
     if lines["labelled"].any():
         basis = ""
-    return f'In "{period}", {basis}{" and ".join(map(_figure, lines.itertuples()))}.'
+    scope = " as a whole" if result.frame["segment"].notna().any() else ""
+    return f'In "{period}"{scope}, {basis}{" and ".join(map(_figure, lines.itertuples()))}.'
 
 
 def _places(lines: pd.DataFrame) -> str:
