@@ -42,7 +42,7 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     uri = page.file.src_uri
     origin = next((name for name, made in FROM_THE_ROOT.items() if made == uri), f"docs/{uri}")
     markdown = _LINK.sub(lambda link: _relinked(link, origin, uri), markdown)
-    markdown = re.sub(r"(?m)^```output.*$", "```{.text .output}", markdown)
+    markdown = re.sub(r"(?ms)^```output[^\n]*\n(.*?)^```", _output_block, markdown)
     if uri == "api.md":
         markdown += "".join(map(_contents, MODULES))
     return markdown
@@ -120,3 +120,9 @@ def _contents(module: str) -> str:
         summary = (inspect.getdoc(thing) or "").partition("\n")[0]
         lines.append(f"| [`{name}`]({_page_of(module, name, thing)}) | {summary} |")
     return "\n".join(lines)
+
+
+def _output_block(block: re.Match[str]) -> str:
+    """Sentences wrap on a narrow screen. A table, which has two gaps in a line, must scroll."""
+    has_table = re.search(r"\S  +\S.*\S  +\S|\S  +\S  +\S", block[1])
+    return f"```{{.text .output{'' if has_table else ' .wraps'}}}\n{block[1]}```"
