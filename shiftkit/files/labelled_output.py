@@ -209,6 +209,22 @@ def _cut_value_labels(labels: Mapping[str, dict[Any, str]], package: str) -> dic
     return result
 
 
+class _Tag(bytes):
+    """One of Stata's missing values .a to .z. It equals its letter, but is not taken for text."""
+
+    def __eq__(self, other: object) -> bool:
+        return self.decode() == other
+
+    def __hash__(self) -> int:
+        return hash(self.decode())
+
+
+def _not_like_text(column: pd.Series, tags: Sequence[str]) -> pd.Series:
+    """pyreadstat takes a column of objects for text if its first 100 cells are all letters or None, but not NaT."""
+    marks = {None: pd.NaT} | {tag: _Tag(tag.encode()) for tag in tags}
+    return pd.Series([marks.get(cell, cell) for cell in column], column.index, dtype=object)
+
+
 def _write(frame: pd.DataFrame, options: Mapping[str, Any], path: Path, stream: BinaryIO, advice: str) -> None:
     """pyreadstat writes to a path alone, and does not say which column it refuses."""
     import pyreadstat
@@ -219,6 +235,10 @@ def _write(frame: pd.DataFrame, options: Mapping[str, Any], path: Path, stream: 
         options = {**options, "compress": True}
     # Neither package has a missing text but the empty one, and pyreadstat fails on one among Stata's long texts.
     frame = frame.fillna(dict.fromkeys(frame.columns[frame.dtypes == TEXT], ""))
+    for name in frame.columns[frame.dtypes == "object"]:
+        tags = options.get("missing_user_values", {}).get(name, ())
+        if tags or pd.api.types.infer_dtype(frame[name]) != "string":
+            frame[name] = _not_like_text(frame[name], tags)
     with tempfile.TemporaryDirectory(prefix="shiftkit-") as folder:
         file = Path(folder, "rows")
 

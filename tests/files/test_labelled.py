@@ -235,3 +235,27 @@ def test_the_column_that_stata_cannot_hold_is_named(tmp_path, name, value):
 def test_long_texts_with_gaps_go_into_stata(tmp_path):
     shiftkit.write(pd.DataFrame({"said": ["a" * 3000, None]}), tmp_path / "out.dta", {})
     assert list(shiftkit.read(tmp_path / "out.dta")["said"]) == ["a" * 3000, ""]
+
+
+@pytest.mark.parametrize("early", [None, "a"])
+@pytest.mark.parametrize("answer", [2, 2.5])
+def test_stata_is_written_back_when_only_late_rows_have_an_answer(tmp_path, early, answer):
+    asked = pd.DataFrame({"late": pd.Series([answer] + [early] * 150 + [None, answer], dtype=object)})
+    pyreadstat.write_dta(asked, str(tmp_path / "in.dta"), missing_user_values={"late": ["a"]})
+    # pyreadstat cannot write the file that is wanted, so its first answer is made like the next cell.
+    whole = (tmp_path / "in.dta").read_bytes()
+    start = whole.index(b"<data>") + len("<data>")
+    size = (whole.index(b"</data>") - start) // len(asked)
+    (tmp_path / "in.dta").write_bytes(whole[:start] + whole[start + size : start + 2 * size] + whole[start + size :])
+
+    shiftkit.write(shiftkit.scan(tmp_path / "in.dta"), tmp_path / "out.dta", {})
+    cells, _ = pyreadstat.read_dta(str(tmp_path / "out.dta"), user_missing=True, output_format="dict")
+    assert cells["late"] == [early] * 151 + [None, answer]
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_a_date_that_only_late_rows_have_is_written(tmp_path, suffix):
+    days = [None] * 150 + [datetime.date(2024, 2, 29)]
+    shiftkit.write(pd.DataFrame({"x": 1.0, "day": days}), tmp_path / f"out.{suffix}", {})
+    found = pd.to_datetime(shiftkit.read(tmp_path / f"out.{suffix}")["day"])
+    assert found.dropna().to_dict() == {found.index[-1]: pd.Timestamp("2024-02-29")}
