@@ -1,6 +1,6 @@
 """The target as every row of one table, in which only some rows have a label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
 
@@ -9,9 +9,11 @@ import pandas as pd
 
 from shiftkit.base.arrays import Array
 from shiftkit.base.errors import ShiftkitError, counted, warn
+from shiftkit.data.encoding import Encoder
 from shiftkit.data.numbers import to_numbers
 from shiftkit.data.rows import Rows
 from shiftkit.data.tables import Table
+from shiftkit.moments.figures import Figure
 from shiftkit.shifts.shift import Shift
 from shiftkit.targets.sample import Sample
 from shiftkit.targets.selection import BoundSelection, Selection
@@ -95,6 +97,10 @@ class WholeTableWithProbabilities(WholeTable):
 
     def roles(self, source: Table, strata: str | None) -> list[str | None]:
         return [*super().roles(source, strata), *Selection(self.selection).roles(source, strata)]
+
+    def _shared_features(self, source: Rows, table: Table, margins: Sequence[Figure]) -> Encoder:
+        """The probabilities are enough, so there need be none."""
+        return super()._shared_features(source, table, margins) if source.encoder.columns else source.encoder
 
     def _bound(self, shift: Shift, positions: Array | None) -> BoundTarget:
         if isinstance(self.selection, str):
