@@ -16,7 +16,8 @@ from doctools.pages import COMMANDS, PAGES, ROOT, rewrite
 from shiftkit.demo import write_files
 from shiftkit.strategies.registry import registry
 
-WITH_DOCTESTS = [path.relative_to(ROOT) for path in sorted(ROOT.glob("shiftkit/**/*.py")) if ">>> " in path.read_text()]
+SOURCES = sorted(ROOT.glob("shiftkit/**/*.py"))
+WITH_DOCTESTS = [path.relative_to(ROOT) for path in SOURCES if re.search(r"(?m)^ *>>> ", path.read_text())]
 ADVICE = "Out of date. Run `make pages`, and check that the text around it still holds."
 
 
@@ -81,8 +82,8 @@ def test_a_plot_whose_marks_have_moved_is_out_of_date(tmp_path):
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=str)
-def test_the_examples_in_docstrings(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_in_docstrings(path, samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(samples, tmp_path / "samples"))
     module = importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
     failed, tried = doctest.testmod(module)
     assert tried

@@ -91,6 +91,7 @@ def read(
 
     Examples
     --------
+    >>> import shiftkit
     >>> rows = shiftkit.read("source.csv")
     >>> rows = shiftkit.read("customers.sql", database="sqlite:///shop.db")  # doctest: +SKIP
     """
@@ -141,6 +142,7 @@ def scan(
 
     Examples
     --------
+    >>> import shiftkit
     >>> rows = shiftkit.scan("source.csv")
     >>> weights = shiftkit.weigh(rows, shiftkit.Moments.read("census.csv"), lazy=True)
     """

@@ -55,6 +55,7 @@ def write(rows: Any, path: str | PathLike[str], added: Mapping[Any, Any], *, ver
 
     Examples
     --------
+    >>> import shiftkit
     >>> rows = shiftkit.read("source.csv")
     >>> weights = shiftkit.weigh(rows, shiftkit.Moments.read("census.csv"))
     >>> shiftkit.write(rows, "weighted.csv", {"shift_weight": weights.column()})

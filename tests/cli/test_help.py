@@ -106,4 +106,4 @@ def test_the_workings_come_on_request(cli, command):
     )
     assert "moment-matching" not in short
     assert len(short.split()) <= 130
-    assert all(text in long for text in json.loads(content)["facts"].values())
+    assert all(text in " ".join(long.split()) for text in json.loads(content)["facts"].values())
