@@ -117,6 +117,8 @@ def _outcome_model(weights: Weights, given: Any, fits: dict[Any, Any]) -> Outcom
     target = weights.target.rows
     if target is None:
         reason = "it predicts the target's rows, and there are none"
+    elif not target.encoder.columns:
+        reason = "there is no feature to predict from"
     elif weights.depends_on_label:
         reason = "these weights read the label, so the label does not follow the features alike on both sides"
     elif weights.groups is not None:

@@ -168,3 +168,17 @@ def test_the_targets_labels_speak_only_of_their_own_outcome():
         assert not weights.estimate(old["y"] + 10, outcome_model=None).labelled
     unnamed = Sample(new.drop(columns="y").assign(audit=target.rows["y"]), labels="audit")
     assert not shiftkit.weigh(old, unnamed, weights="uniform", ignore="y").estimate("z", outcome_model=None).labelled
+
+
+def test_known_probabilities_need_no_feature(tmp_path):
+    rng = np.random.default_rng(0)
+    p = rng.choice([0.2, 0.8], 1000)
+    rows = pd.DataFrame({"p": p, "gold": np.where(rng.random(1000) < p, rng.random(1000) < p, np.nan)})
+    labelled = rows.dropna()
+    expected = np.average(labelled["gold"], weights=1 / labelled["p"])
+    found = shiftkit.estimate(rows, "gold", AllRows(selection="p"))
+    assert found.value == pytest.approx(expected)
+    assert found.low < 0.5 < found.high
+    assert "gold" in found.report(tmp_path / "page.html").read_text()
+    tables = shiftkit.weigh(rows, AllRows(selection="p"), "gold").tabulate("gold", statistic="mean")
+    assert tables.frame["value"].tolist() == pytest.approx([expected])
