@@ -21,11 +21,6 @@ class Scores:
     values: Sequence[Vector | None]
     """None stands for ones."""
 
-    @classmethod
-    def ungrouped(cls, values: Sequence[Vector | None], n_rows: int) -> "Scores":
-        """One column for each of the values."""
-        return cls(np.zeros(n_rows, np.intp), 1, values)
-
     @property
     def n_columns(self) -> int:
         return self.width * len(self.values)
